@@ -1,0 +1,1 @@
+"""Contracts and rules. Nothing here does I/O."""

@@ -1,0 +1,28 @@
+"""The value type that crosses every layer, and how stable ids are made."""
+
+import hashlib
+from datetime import UTC, datetime
+
+from pydantic import BaseModel, ConfigDict
+
+
+class Value(BaseModel):
+    """Immutable. A field that is added later needs a default, so that stored values still load."""
+
+    # Each process uses only some of the models, and building them all at import slows every command.
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Request(Value):
+    """A value that comes from outside, where an unknown field is a mistake worth naming."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+def digest(*parts: str) -> str:
+    """Sixteen hex digits that depend on the parts alone."""
+    return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:16]
+
+
+def now() -> datetime:
+    return datetime.now(UTC)

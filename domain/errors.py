@@ -1,0 +1,33 @@
+"""Every failure that Outlast expects. Each message names the cause and, where there is one, the next step.
+
+OutlastError
+├── UsageError        wrong input or set-up; repeating the call cannot help
+│   ├── NotFound      no such thing, or it is someone else's
+│   └── Conflict      the thing is in a state that forbids the call
+├── Unavailable       a service did not answer; the call may have happened, so repeat it only under its key
+└── BadReply          a service answered outside its protocol
+"""
+
+
+class OutlastError(Exception):
+    pass
+
+
+class UsageError(OutlastError):
+    pass
+
+
+class NotFound(UsageError):
+    pass
+
+
+class Conflict(UsageError):
+    pass
+
+
+class Unavailable(OutlastError):
+    pass
+
+
+class BadReply(OutlastError):
+    pass
