@@ -45,8 +45,7 @@ def _within_limits(folder: Path) -> list[Path]:
         if len(paths) > MAX_FILES or size > MAX_BYTES:
             limit = f"{MAX_BYTES // 1_000_000} MB" if size > MAX_BYTES else f"{MAX_FILES:,} files"
             raise UsageError(
-                f"The corpus folder {_shown(folder)} holds more than the limit of {limit} of text. "
-                "Choose a smaller folder."
+                f"The corpus folder {_shown(folder)} is over the limit of {limit}. Choose a smaller folder."
             )
     return sorted(paths)
 

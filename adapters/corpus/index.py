@@ -1,12 +1,13 @@
 """Ranks a corpus's passages for a question with BM25, and decides when none of them answers it."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable
 
 import tantivy
 
 from adapters.corpus.passages import passages, quote, sentences
-from adapters.corpus.question import boosts, topic
+from adapters.corpus.question import boosts, is_english, topic
 from adapters.corpus.terms import is_unspaced, terms
 from domain.corpus import Document, Passage
 
@@ -14,12 +15,14 @@ from domain.corpus import Document, Passage
 _WRITER_BYTES = 2_000_000_000
 # Counted as if the corpus had this many more passages: in a tiny one, every word would look common.
 _PRIOR_PASSAGES = 20
-# The share of a question's topic that a passage must hold.
-_MIN_SHARE = 0.25
+# The share of a question's topic that the best passage must hold. Outside English, more stop words
+# and inflections slip through and count as missing.
+_MIN_ENGLISH_SHARE = 0.3
+_MIN_SHARE = 0.2
+# A runner-up that scores far below the best passage has little but stop words in common with the question.
 _MIN_SHARE_OF_BEST_SCORE = 0.3
 # Many n-grams straddle two words, so missing one says less than missing a word does.
 _MISSING_GRAM_WEIGHT = 0.5
-_JUDGED_PASSAGES = 3
 
 
 class Bm25Index:
@@ -46,11 +49,11 @@ class Bm25Index:
     def search(self, question: str, limit: int) -> list[Passage]:
         """The passages that bear on the question, best first; none if the corpus does not cover it."""
         asked = boosts(question)
-        ranked = self._ranked(asked, max(limit, _JUDGED_PASSAGES))
-        if limit < 1 or not self._covered(question, [text for _, text in ranked[:_JUDGED_PASSAGES]]):
+        ranked = self._ranked(asked, limit) if limit > 0 else []
+        if not ranked or not self._covered(question, ranked[0][1]):
             return []
         weights = {term: boost * self._rarity(term) for term, boost in asked.items()}
-        return [Passage(source=source, quote=quote(text, weights)) for source, text in ranked[:limit]]
+        return [Passage(source=source, quote=quote(text, weights)) for source, text in ranked]
 
     def _ranked(self, asked: dict[str, float], limit: int) -> list[tuple[str, str]]:
         clauses = [(tantivy.Occur.Should, self._query(term, boost)) for term, boost in sorted(asked.items())]
@@ -64,16 +67,25 @@ class Bm25Index:
     def _query(self, term: str, boost: float) -> tantivy.Query:
         return tantivy.Query.boost_query(tantivy.Query.term_query(self._schema, "terms", term, "freq"), boost)
 
-    def _covered(self, question: str, best: list[str]) -> bool:
+    def _covered(self, question: str, best: str) -> bool:
+        found = Counter(terms(best))
         # One sentence is enough, as the others may be background or say how to answer.
         topics = [topic(sentence) for sentence in sentences(question)]
-        held = [set(terms(passage)) for passage in best]
-        return any(self._share(wanted, found) >= _MIN_SHARE for wanted in topics for found in held)
+        if not is_english(question):
+            return any(self._share(wanted, found) >= _MIN_SHARE for wanted in topics)
+        # A single mention of one word out of several is usually chance.
+        return any(
+            self._share(wanted, found) >= _MIN_ENGLISH_SHARE
+            and sum(found[term] for term in wanted) >= min(len(wanted), 2)
+            for wanted in topics
+        )
 
-    def _share(self, wanted: set[str], found: set[str]) -> float:
-        present = math.fsum(self._rarity(term) for term in wanted & found)
+    def _share(self, wanted: set[str], found: Counter[str]) -> float:
+        present = math.fsum(self._rarity(term) for term in wanted if term in found)
         missing = math.fsum(
-            self._rarity(term) * (_MISSING_GRAM_WEIGHT if is_unspaced(term) else 1) for term in wanted - found
+            self._rarity(term) * (_MISSING_GRAM_WEIGHT if is_unspaced(term) else 1)
+            for term in wanted
+            if term not in found
         )
         return present / (present + missing) if present else 0.0
 

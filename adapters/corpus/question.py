@@ -26,19 +26,30 @@ def topic(question: str) -> set[str]:
     return {root for word in _content(words(question)) for root in roots(word)}
 
 
-def _content(asked: list[str]) -> list[str]:
-    # One language's stop word is another's subject ("war", "die"), so only the best-fitting lists apply.
+def is_english(question: str) -> bool:
+    return "en" in _languages(words(question))
+
+
+def _languages(asked: list[str]) -> set[str]:
+    """The languages whose stop lists hold the most of these words."""
     listed = _languages_by_stop_word()
     votes = Counter(language for word in set(asked) for language in listed.get(word, ()))
     most = max(votes.values(), default=0)
-    languages = {language for language, count in votes.items() if count == most}
+    return {language for language, count in votes.items() if count == most}
+
+
+def _content(asked: list[str]) -> list[str]:
+    # One language's stop word is another's subject ("war", "die"), so only the best-fitting lists apply.
+    languages = _languages(asked)
+    listed = _languages_by_stop_word()
     content: list[str] = []
     for word in asked:
         if is_unspaced(word):
             content.extend(filter(None, _unspaced_stop_words().split(word)))
         elif languages.isdisjoint(listed.get(word, ())):
             content.append(word)
-    return content or asked
+    # Every word of "What is fire?" is on the list. The longest, or else the last, is the likeliest subject.
+    return content or sorted(asked, key=len)[-1:]
 
 
 @cache
