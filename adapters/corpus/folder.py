@@ -79,9 +79,7 @@ def _document(folder: Path, path: Path) -> Document:
         raise UsageError(f"{_shown(path)} is not Unicode text. Save it as UTF-8.")
     text = str(decoded)
     if "\0" in text:
-        raise UsageError(
-            f"{_shown(path)} holds NUL characters, which cannot be stored. Save it as plain UTF-8 text."
-        )
+        raise UsageError(f"{_shown(path)} holds NUL characters, which cannot be stored. Save it as plain UTF-8 text.")
     return Document(name=name, text=text.replace("\r\n", "\n").replace("\r", "\n"))
 
 

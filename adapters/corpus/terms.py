@@ -10,9 +10,7 @@ from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
 _SYLLABIC = r"[[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}ー]&&[\p{L}\p{Nl}]]"
 _ALPHABETIC = r"[[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]&&[\p{L}\p{M}]]"
 _UNSPACED = regex.compile(rf"[{_SYLLABIC}{_ALPHABETIC}]", regex.V1)
-_WORD = regex.compile(
-    rf"{_SYLLABIC}+|{_ALPHABETIC}+|[[\p{{L}}\p{{M}}\p{{N}}]--{_SYLLABIC}--{_ALPHABETIC}]+", regex.V1
-)
+_WORD = regex.compile(rf"{_SYLLABIC}+|{_ALPHABETIC}+|[[\p{{L}}\p{{M}}\p{{N}}]--{_SYLLABIC}--{_ALPHABETIC}]+", regex.V1)
 _SPELT_OUT = regex.compile(_ALPHABETIC, regex.V1)
 _LETTER = regex.compile(r"\P{M}\p{M}*")
 

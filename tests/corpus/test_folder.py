@@ -26,9 +26,7 @@ def test_visible_text_files_are_read_recursively_in_name_order(tmp_path: Path) -
     ("mark", "encoding"),
     [("", "utf-8"), *(("\ufeff", name) for name in ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le"])],
 )
-def test_unicode_is_read_without_its_mark_and_with_plain_newlines(
-    tmp_path: Path, mark: str, encoding: str
-) -> None:
+def test_unicode_is_read_without_its_mark_and_with_plain_newlines(tmp_path: Path, mark: str, encoding: str) -> None:
     (tmp_path / "a.txt").write_bytes(f"{mark}Grüße\r\n蜜蜂\rмёд 🐝\n".encode(encoding))
 
     assert read_corpus(tmp_path) == [Document(name="a.txt", text="Grüße\n蜜蜂\nмёд 🐝\n")]

@@ -36,9 +36,7 @@ def quotes(text: str, question: str) -> list[str]:
         ('title:(fencing AND -token*) "zombie^2 [', "fencing-tokens.md"),
     ],
 )
-def test_bundled_corpus_answers_with_the_right_passage(
-    bundled: Bm25Index, question: str, source: str
-) -> None:
+def test_bundled_corpus_answers_with_the_right_passage(bundled: Bm25Index, question: str, source: str) -> None:
     best = bundled.search(question, 3)[0]
 
     assert best.source == source
@@ -109,9 +107,7 @@ def test_threads_get_the_same_answers_as_one_caller(bundled: Bm25Index) -> None:
 def test_heading_stays_with_its_own_paragraphs(heading: str) -> None:
     section = f"{heading}They eat urchins.\n\nThey float."
 
-    assert quotes(f"# Owls\n\nThey hunt mice.\n{section}\n\n# Bats\n\nThey fly.", "otters") == [
-        section.strip()
-    ]
+    assert quotes(f"# Owls\n\nThey hunt mice.\n{section}\n\n# Bats\n\nThey fly.", "otters") == [section.strip()]
 
 
 @pytest.mark.parametrize("padding", [20, 60, 2000])
@@ -125,9 +121,7 @@ def test_long_paragraph_is_quoted_around_the_answer_in_whole_sentences(padding: 
     assert best.endswith(".")
 
 
-FRAGMENTS = st.sampled_from(
-    ["\n", "\n\n", "\n# ", " ", ". ", "。", "otter ", "蜜蜂", "ผึ้ง", "İﬃ", "x", FILLER]
-)
+FRAGMENTS = st.sampled_from(["\n", "\n\n", "\n# ", " ", ". ", "。", "otter ", "蜜蜂", "ผึ้ง", "İﬃ", "x", FILLER])
 RUNS = st.builds(lambda part, count: part * count, FRAGMENTS | st.text(max_size=8), st.integers(1, 700))
 TEXTS = st.lists(FRAGMENTS | RUNS, max_size=8).map("".join)
 

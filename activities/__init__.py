@@ -1,0 +1,1 @@
+"""The steps. Each is written once, knows no orchestrator, and is safe to repeat."""

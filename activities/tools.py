@@ -1,0 +1,45 @@
+"""What the reference agent's tools do."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from activities.search import Library
+from adapters.postgres.store import Store
+from domain import tools
+from domain.base import Value
+from domain.conversation import Thread, Turn
+from domain.publication import Draft
+from domain.tools import DraftRef, Found, Plan, PlanRecorded, ProposalState, Search
+
+Handler = Callable[[Thread, Turn, Any], Awaitable[Value]]
+
+
+class ResearchTools:
+    def __init__(self, store: Store, library: Library) -> None:
+        self._store = store
+        self._library = library
+
+    def handlers(self) -> dict[str, Handler]:
+        return {
+            tools.RECORD_PLAN.name: self.record_plan,
+            tools.SEARCH.name: self.search,
+            tools.RECORD_DRAFT.name: self.record_draft,
+            tools.PROPOSE.name: self.propose,
+        }
+
+    async def record_plan(self, _thread: Thread, _turn: Turn, plan: Plan) -> PlanRecorded:
+        """The history already holds the call, and with it the plan."""
+        return PlanRecorded(steps_recorded=len(plan.steps))
+
+    async def search(self, thread: Thread, _turn: Turn, search: Search) -> Found:
+        return Found(passages=await self._library.search(thread.conditions.corpus_id, search.query))
+
+    async def record_draft(self, thread: Thread, _turn: Turn, draft: Draft) -> DraftRef:
+        return DraftRef(draft_id=await self._store.publications.save_draft(thread.id, draft))
+
+    async def propose(self, thread: Thread, turn: Turn, ref: DraftRef) -> ProposalState:
+        draft = await self._store.publications.draft(thread.id, ref.draft_id)
+        proposal = await self._store.publications.propose(draft, turn)
+        return ProposalState(
+            proposal_id=proposal.id, status=proposal.status, title=proposal.title, checksum=proposal.checksum
+        )

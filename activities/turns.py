@@ -1,0 +1,154 @@
+"""Sees one turn through: sent under its key, followed to its end, and settled once.
+
+The framework owns the turn and its recovery. Running a turn again re-attaches to it, so this code serves
+an orchestrator's first attempt, its retries, and a direct conversation alike.
+"""
+
+import asyncio
+from collections.abc import AsyncGenerator, Mapping
+from contextlib import aclosing, suppress
+
+from activities.patience import PAUSE_S, patiently
+from adapters.postgres.store import Store
+from adapters.postgres.threads import entry_of
+from domain.agents import Agent, NativeEvent, TurnReader
+from domain.base import now
+from domain.conversation import Receipt, Settlement, Thread, Turn
+from domain.errors import BadReply, OutlastError, Unavailable, UsageError
+from domain.history import CancelRequested, Entry, TurnSent, kinds
+from domain.structured import with_fallback_data
+
+# How long a framework has to confirm a cancel. After that the turn is settled without it.
+_CANCEL_GRACE_S = 5
+_STORE_PATIENCE_S = 60
+
+
+class Turns:
+    def __init__(self, store: Store, agents: Mapping[str, Agent]) -> None:
+        self._store = store
+        self.agents = agents
+
+    async def run(self, turn_id: str) -> Settlement:
+        """Cancelling this task only detaches from the turn. `cancel` stops it."""
+        turn = await self._store.threads.start(turn_id)
+        if turn.settlement:
+            return turn.settlement
+        thread = await self._store.threads.get(turn.thread_id)
+        attachment = Attachment(self._store, self.agents[thread.agent], thread, turn)
+        return await attachment.settle(await attachment.converse())
+
+    async def cancel(self, turn_id: str) -> Settlement:
+        await self._store.threads.request_cancel(turn_id)
+        return await self.run(turn_id)
+
+    async def abandon(self, turn_id: str) -> Settlement:
+        """Settle a turn that nobody can follow any more."""
+        gave_up = Settlement.failed("unreachable", "Outlast could not follow the turn. The worker's log says why.")
+        return await self._store.threads.settle(await self._store.threads.turn(turn_id), gave_up)
+
+
+class Attachment:
+    """One process's hold on a turn. Several can overlap without harm."""
+
+    def __init__(self, store: Store, agent: Agent, thread: Thread, turn: Turn) -> None:
+        self._store = store
+        self._agent = agent
+        self._thread = thread
+        self._turn = turn
+        self._receipt: asyncio.Future[Receipt] = asyncio.get_running_loop().create_future()
+        self._reader: TurnReader | None = None
+
+    async def converse(self) -> Settlement:
+        """Send and follow, until the turn ends, is cancelled or runs out of time."""
+        work = asyncio.create_task(self._send_and_follow())
+        stop = asyncio.create_task(self._reason_to_stop())
+        try:
+            await asyncio.wait([work, stop], return_when=asyncio.FIRST_COMPLETED)
+            if work.done():
+                return work.result()
+            with suppress(TimeoutError, OutlastError):
+                async with asyncio.timeout(_CANCEL_GRACE_S):
+                    await asyncio.wait([work, self._receipt], return_when=asyncio.FIRST_COMPLETED)
+                    if self._receipt.done():
+                        await self._agent.cancel(self._receipt.result())
+                    if (ended := await work).outcome == "completed":
+                        return ended
+            return stop.result()
+        finally:
+            work.cancel()
+            stop.cancel()
+
+    async def send(self) -> Receipt:
+        return self._turn.receipt or await patiently(self._send, self._agent.endpoint.patience_s)
+
+    async def follow(self, receipt: Receipt) -> Settlement:
+        """Store the turn's events until it ends. An outage is waited out: the framework may yet recover."""
+        self._reader = reader = self._reader or self._agent.reader(receipt)
+        while True:
+            async with aclosing(_until_outage(reader)) as batches:
+                async for batch in batches:
+                    await self._record(batch)
+            if reader.settlement:
+                return reader.settlement
+            await asyncio.sleep(PAUSE_S)
+
+    async def settle(self, settlement: Settlement) -> Settlement:
+        if self._thread.output_schema:
+            settlement = with_fallback_data(settlement)
+        cursor = self._reader.cursor if self._reader else None
+        return await self._store.threads.settle(self._turn, settlement, cursor)
+
+    async def _send_and_follow(self) -> Settlement:
+        try:
+            try:
+                self._receipt.set_result(await self.send())
+            except Unavailable as error:
+                return Settlement.failed("unreachable", str(error))
+            return await self.follow(self._receipt.result())
+        except BadReply as error:
+            return Settlement.failed("bad_reply", str(error))
+        except UsageError as error:
+            return Settlement.failed("refused", str(error))
+
+    async def _send(self) -> Receipt:
+        version = await self._agent.preflight()
+        began = now()
+        if self._thread.conversation_id is None:
+            self._thread = await self._store.threads.bind(self._thread, await self._agent.open(self._thread))
+        receipt = await self._agent.send(self._thread, self._turn)
+        sent = entry_of(self._turn, TurnSent(version=version, receipt_id=receipt.id))
+        await self._store.threads.record_receipt(self._turn, receipt, sent.model_copy(update={"at": began}))
+        return receipt
+
+    async def _record(self, batch: list[NativeEvent]) -> None:
+        entries = [
+            Entry(
+                thread_id=self._thread.id,
+                turn_id=self._turn.id,
+                # A new attachment reads the turn from its start. The key drops what is already stored.
+                key="event {}.{}".format(*native.event.place),
+                fact=native.event,
+                raw=native.raw,
+            )
+            for native in batch
+        ]
+        if entries:
+            await patiently(lambda: self._store.history.append(*entries), _STORE_PATIENCE_S)
+
+    async def _reason_to_stop(self) -> Settlement:
+        timeout_s = self._thread.conditions.timeout_ms / 1000
+        requests = self._store.feed.follow(self._thread.id, kinds=kinds(CancelRequested))
+        with suppress(TimeoutError):
+            async with asyncio.timeout(timeout_s), aclosing(requests):
+                async for page in requests:
+                    if any(entry.turn_id == self._turn.id for entry in page):
+                        return Settlement(outcome="cancelled")
+        return Settlement.failed("timeout", f"No answer came in {timeout_s:g} s (DEMO_AGENT_TIMEOUT_MS).")
+
+
+async def _until_outage(reader: TurnReader) -> AsyncGenerator[list[NativeEvent]]:
+    """Ends quietly if the framework goes away. The store's outages, which lose events, stay loud."""
+    with suppress(Unavailable):
+        async with aclosing(reader.read()) as batches:
+            async for batch in batches:
+                yield batch

@@ -1,0 +1,1 @@
+"""Eve: its app, how to run it, and its HTTP protocol."""

@@ -1,0 +1,119 @@
+"""Reads one turn from an Eve session's stream."""
+
+from collections.abc import AsyncGenerator
+from typing import Any
+
+from adapters.http import Service, lines
+from domain.agents import NativeEvent
+from domain.conversation import Receipt, Settlement
+from domain.errors import BadReply
+from domain.history import AgentEvent
+from domain.text import load_agent_json
+
+_STREAM_VERSION = "27"
+_CATEGORIES = {"agent": "subagent", "skill": "skill", "control": "control"}
+
+
+class EveReader:
+    def __init__(self, eve: Service, receipt: Receipt) -> None:
+        self._eve = eve
+        self._receipt = receipt
+        self.cursor = receipt.cursor
+        self.settlement: Settlement | None = None
+        # The stream may still hold earlier turns. Ours begins when it takes our delivery in.
+        self._turn_id: str | None = None
+        self._part_kinds: dict[str, str] = {}
+        self._parts: dict[str, dict[str, Any]] = {}
+        self._ended: dict[str, Any] = {}
+
+    async def read(self) -> AsyncGenerator[list[NativeEvent]]:
+        path = f"/eve/v1/session/{self._receipt.conversation_id}/stream"
+        async with self._eve.stream("GET", path, params={"startIndex": self.cursor or 0}) as response:
+            if (version := response.headers.get("x-eve-stream-version")) != _STREAM_VERSION:
+                raise BadReply(f"Eve's stream is version {version}, and Outlast reads {_STREAM_VERSION}.")
+            async for batch in lines(response):
+                events = []
+                for line in filter(str.strip, batch):
+                    events += self._read_line(load_agent_json(line))
+                    if self.settlement:
+                        yield events
+                        return
+                yield events
+
+    def _read_line(self, line: dict[str, Any]) -> list[NativeEvent]:
+        if "$eve" in line:  # Transport, such as a heartbeat. These lines do not count toward the cursor.
+            return []
+        number = int(self.cursor or 0)
+        records = [line["progress"]] if "progress" in line else line["facts"]
+        events = [
+            NativeEvent(event=AgentEvent(native_type=raw["type"], place=(number, index), **self._note(raw)), raw=raw)
+            for index, raw in enumerate(records)
+        ]
+        self.cursor = str(number + 1)
+        return events
+
+    def _note(self, record: dict[str, Any]) -> dict[str, Any]:
+        """Keep what the settlement will need, and say what the record means."""
+        data = record.get("data", {})
+        match record["type"]:
+            case "delivery.consumed" if data["deliveryId"] == self._receipt.id:
+                self._turn_id = data["turnId"]
+            case "delivery.settled" if data["deliveryId"] == self._receipt.id:
+                self.settlement = self.settlement or self._settle(data)
+                return {"type": "settled"}
+            case "session.ended" if not self.settlement or self.settlement.outcome != "completed":
+                # A session that fails calls its turn cancelled. The real reason comes here, later in the line.
+                self.settlement = _failure(data.get("error"), f"The session ended: {data['outcome']}.")
+            case _ if self._turn_id is None:
+                pass
+            case "turn.settled" if data["turnId"] == self._turn_id:
+                self._ended = data
+            case "model.started":
+                return {"type": "step"}
+            case "content.delta":
+                # Only a part's first delta says what kind of part it is.
+                if self._part_kinds.setdefault(data["partId"], data.get("kind", "text")) == "text":
+                    return {"type": "text", "text": data["delta"]}
+            case "content.completed":
+                self._parts[data["partId"]] = data
+            case "call.requested":
+                capability = data["capability"]
+                category = _CATEGORIES.get(capability["kind"], "tool")
+                return {
+                    "type": "call",
+                    "call_id": data["callId"],
+                    "name": capability["name"],
+                    "category": category,
+                }
+            case "call.settled":
+                return {"type": "result", "call_id": data["callId"], "ok": data["outcome"] == "completed"}
+        return {"type": "other"}
+
+    def _settle(self, delivery: dict[str, Any]) -> Settlement:
+        """A delivery that was `handled` may still have failed: the turn's outcome decides."""
+        outcome = self._ended.get("outcome")
+        error = self._ended.get("error") or {}
+        if outcome == "completed":
+            reply = [self._parts[part_id] for part_id in self._ended.get("reply", ())]
+            return Settlement(
+                outcome="completed",
+                text=_text(reply),
+                data=next((part["value"] for part in self._parts.values() if part["kind"] == "result"), None),
+            )
+        if error.get("code") == "OUTPUT_SCHEMA_NOT_FULFILLED":
+            # Eve fails a turn that answered in prose. The answer is still there for the caller's fallback.
+            return Settlement(outcome="completed", text=_text(list(self._parts.values())[-1:]))
+        if outcome == "cancelled" or delivery["outcome"] == "ignored":
+            return Settlement(outcome="cancelled")
+        return _failure(error, f"Eve settled the message as {delivery['outcome']}.")
+
+
+def _text(parts: list[dict[str, Any]]) -> str:
+    return "\n\n".join(part["value"] for part in parts if part["kind"] == "text")
+
+
+def _failure(error: dict[str, Any] | None, otherwise: str) -> Settlement:
+    if not error:
+        return Settlement.failed("agent_error", otherwise)
+    from_model = error["code"] == "MODEL_CALL_FAILED"
+    return Settlement.failed("model_error" if from_model else "agent_error", f"{error['code']}: {error['message']}")

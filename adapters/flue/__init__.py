@@ -1,0 +1,1 @@
+"""Flue: its app, how to run it, and its HTTP protocol."""

@@ -1,0 +1,73 @@
+// Outlast's model gateway and tools, as a Flue provider and Flue hooks.
+import { AsyncLocalStorage } from "node:async_hooks";
+import { createProvider } from "@earendil-works/pi-ai";
+import { openAICompletionsApi } from "@earendil-works/pi-ai/api/openai-completions.lazy";
+import { instrument, setProvider, useDataWriter, useInitialData, useTool } from "@flue/runtime";
+import * as v from "valibot";
+import { agentApi, type Caller, callerHeaders, callTool, token, type tools } from "./outlast";
+
+export function installGateway() {
+  // A provider is global and is not told whose call it serves; an interceptor is.
+  const callers = new AsyncLocalStorage<Caller>();
+  instrument({
+    observe() {},
+    interceptor: (_operation, ctx, next) =>
+      callers.run({ thread: ctx.instanceId ?? "", subagent: Boolean(ctx.taskId) }, next),
+    dispose() {},
+  });
+  const resolve = async () => {
+    const caller = callers.getStore();
+    return { auth: { apiKey: token(), headers: caller && callerHeaders(caller) } };
+  };
+  setProvider(
+    createProvider({
+      id: "outlast",
+      auth: { apiKey: { name: "Outlast", resolve } },
+      models: [
+        {
+          id: "gateway",
+          name: "Outlast's gateway",
+          api: "openai-completions",
+          provider: "outlast",
+          baseUrl: agentApi(),
+          reasoning: false,
+          input: ["text"],
+          cost: { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 },
+          contextWindow: 128_000,
+          maxTokens: 32_000,
+        },
+      ],
+      api: openAICompletionsApi(),
+    }),
+  );
+}
+
+// Flue takes only Valibot schemas, but shows the model their metadata as it is.
+const fromJsonSchema = (schema: Record<string, unknown>) => v.pipe(v.looseObject({}), v.metadata(schema));
+
+export function useOutlastTools(chosen: typeof tools, caller: Caller) {
+  for (const { name, description, schema } of chosen) {
+    useTool({
+      name,
+      description,
+      input: fromJsonSchema(schema),
+      run: async ({ data, signal }) => ({ output: await callTool(name, data, caller, signal) }),
+    });
+  }
+}
+
+/** Flue has no output schema, so a conversation that was created with one gets a tool that takes it. */
+export function useStructuredResult() {
+  const write = useDataWriter("result");
+  const schema = useInitialData<{ outputSchema?: Record<string, unknown> } | undefined>()?.outputSchema;
+  if (!schema) return;
+  useTool({
+    name: "submit_result",
+    description: "End your turn by giving your result here, in place of a reply.",
+    input: fromJsonSchema(schema),
+    run({ data }) {
+      write(data);
+      return { terminate: true };
+    },
+  });
+}

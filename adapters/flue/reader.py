@@ -1,0 +1,113 @@
+"""Reads one turn from a Flue conversation's stream."""
+
+import re
+from collections.abc import AsyncGenerator
+from typing import Any
+
+from httpx_sse import EventSource
+
+from adapters.http import Service
+from domain.agents import NativeEvent
+from domain.conversation import Receipt, Settlement
+from domain.history import AgentEvent
+from domain.text import load_agent_json
+
+_CATEGORIES = {"task": "subagent", "activate_skill": "skill", "submit_result": "control"}
+# Flue gives one error type for every failed operation. A provider's failure shows only in its words.
+_PROVIDER_FAILURE = re.compile(r"failed: [45]\d\d\b|Connection error")
+
+
+class FlueReader:
+    def __init__(self, flue: Service, path: str, receipt: Receipt) -> None:
+        self._flue = flue
+        self._path = path
+        self._submission = receipt.id
+        self.cursor = receipt.cursor
+        self.settlement: Settlement | None = None
+        self._read_to = (-1, -1)
+        # The stream may still hold earlier turns, and most chunks do not name their submission.
+        self._ours = False
+        self._reply: list[str] = []
+        self._data: Any = None
+
+    async def read(self) -> AsyncGenerator[list[NativeEvent]]:
+        query = {"view": "updates", "offset": self.cursor or "-1", "live": "sse"}
+        async with self._flue.stream("GET", self._path, params=query) as response:
+            async for message in EventSource(response).aiter_sse():
+                if message.event == "control":
+                    self.cursor = load_agent_json(message.data)["streamNextOffset"]
+                    if self.settlement:
+                        return
+                elif message.event == "data":
+                    yield self._read_chunks(load_agent_json(message.data))
+
+    def _read_chunks(self, chunks: list[dict[str, Any]]) -> list[NativeEvent]:
+        events = []
+        for raw in chunks:
+            if raw["type"] == "stream-checkpoint":  # It opens every read, and has no position.
+                continue
+            place = (raw["position"]["batch"], raw["position"]["index"])
+            # Chunks that came after the last control event come again after a reconnect.
+            if place > self._read_to and not self.settlement:
+                self._read_to = place
+                event = AgentEvent(native_type=raw["type"], place=place, **self._note(raw))
+                events.append(NativeEvent(event=event, raw=raw))
+        return events
+
+    def _note(self, chunk: dict[str, Any]) -> dict[str, Any]:
+        """Keep what the settlement will need, and say what the chunk means."""
+        match chunk["type"]:
+            case "conversation-reset":
+                return self._reset(chunk["snapshot"])
+            case "submission-settled" if chunk["submissionId"] == self._submission:
+                return self._settle(chunk)
+            case "message-started":
+                self._ours = chunk.get("submissionId") == self._submission
+                if self._ours:
+                    # The reply is the last step's text. After a crash, Flue keeps the half that it had
+                    # streamed beside the whole, and joining the steps would repeat it.
+                    self._reply = []
+                    return {"type": "step"}
+            case _ if not self._ours:
+                pass
+            case "message-delta" if chunk["kind"] == "text":
+                self._reply.append(chunk["delta"])
+                return {"type": "text", "text": chunk["delta"]}
+            case "data-part" if chunk["name"] == "result":
+                self._data = chunk["data"]
+            case "tool-input":
+                name = chunk["toolName"]
+                category = _CATEGORIES.get(name, "tool")
+                return {"type": "call", "call_id": chunk["toolCallId"], "name": name, "category": category}
+            case "tool-output" | "tool-output-error":
+                return {
+                    "type": "result",
+                    "call_id": chunk["toolCallId"],
+                    "ok": chunk["type"] == "tool-output",
+                }
+        return {"type": "other"}
+
+    def _reset(self, snapshot: dict[str, Any]) -> dict[str, Any]:
+        """A snapshot stands in for every other chunk of its batch, the settlement too."""
+        for message in snapshot["messages"]:
+            if message["role"] == "assistant" and message.get("submissionId") == self._submission:
+                self._ours = True
+                self._reply = [part["text"] for part in message["parts"] if part["type"] == "text"][-1:]
+                self._data = next((part["data"] for part in message["parts"] if part["type"] == "data-result"), None)
+        for settled in snapshot["settlements"]:
+            if settled["submissionId"] == self._submission:
+                return self._settle(settled)
+        return {"type": "other"}
+
+    def _settle(self, settled: dict[str, Any]) -> dict[str, Any]:
+        if settled["outcome"] == "completed":
+            self.settlement = Settlement(outcome="completed", text="".join(self._reply), data=self._data)
+        elif settled["outcome"] == "aborted":
+            self.settlement = Settlement(outcome="cancelled")
+        else:
+            error = settled.get("error") or {}
+            said = f"{error.get('type', settled['outcome'])}: {error.get('message', 'no reason was given')}"
+            self.settlement = Settlement.failed(
+                "model_error" if _PROVIDER_FAILURE.search(said) else "agent_error", said
+            )
+        return {"type": "settled"}

@@ -1,0 +1,1 @@
+"""Product state and the history, in a schema of their own."""

@@ -1,0 +1,75 @@
+"""The connection pool, and the translation of its failures."""
+
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from typing import Any, TypeVar
+
+import asyncpg
+import pydantic_core
+from sqlalchemy import CursorResult, Executable, exc
+from sqlalchemy.ext.asyncio import AsyncConnection, create_async_engine
+
+from domain.base import Value
+from domain.errors import Unavailable
+
+V = TypeVar("V", bound=Value)
+
+# Connection lost, transaction rolled back, out of resources, server stopping, I/O error.
+_TRANSIENT_CLASSES = ("08", "40", "53", "57", "58")
+
+
+class Database:
+    def __init__(self, url: str) -> None:
+        self._url = url
+        self._engine = create_async_engine(
+            "postgresql+asyncpg://",
+            # asyncpg reads libpq's URLs as they are, `sslmode` included; SQLAlchemy does not.
+            async_creator=self.connect,
+            # A lone statement then costs one round trip, not three.
+            isolation_level="AUTOCOMMIT",
+            pool_size=10,
+            max_overflow=0,
+            hide_parameters=True,
+            json_serializer=lambda value: pydantic_core.to_json(value).decode(),
+            json_deserializer=pydantic_core.from_json,
+        )
+        self._transactional = self._engine.execution_options(isolation_level="READ COMMITTED")
+
+    async def connect(self) -> Any:
+        """A plain asyncpg connection, outside the pool."""
+        try:
+            return await asyncpg.connect(self._url, timeout=5)
+        except (OSError, ValueError, asyncpg.PostgresError, asyncpg.InterfaceError) as error:
+            raise Unavailable(f"Cannot connect to Postgres: {str(error) or 'no answer in 5 s'}.") from error
+
+    async def execute(self, statement: Executable, parameters: Any = None) -> CursorResult[Any]:
+        with _translating():
+            async with self._engine.connect() as connection:
+                return await connection.execute(statement, parameters)
+
+    async def all(self, model: type[V], statement: Executable, parameters: Any = None) -> list[V]:
+        return [model.model_validate(row) for row in (await self.execute(statement, parameters)).mappings()]
+
+    async def one(self, model: type[V], statement: Executable, parameters: Any = None) -> V | None:
+        return next(iter(await self.all(model, statement, parameters)), None)
+
+    @asynccontextmanager
+    async def transaction(self) -> AsyncIterator[AsyncConnection]:
+        with _translating():
+            async with self._transactional.begin() as connection:
+                yield connection
+
+    async def drop_connections(self) -> None:
+        await self._engine.dispose()
+
+
+@contextmanager
+def _translating() -> Iterator[None]:
+    try:
+        yield
+    except exc.DBAPIError as error:
+        if error.connection_invalidated or str(getattr(error.orig, "sqlstate", "")).startswith(_TRANSIENT_CLASSES):
+            raise Unavailable(f"Postgres failed: {error.orig}.") from error
+        raise
+    except (ConnectionError, exc.TimeoutError) as error:
+        raise Unavailable("Postgres does not answer.") from error

@@ -1,0 +1,88 @@
+"""Follows a thread's history as it grows, whichever process writes it."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Collection, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import asyncpg
+
+from adapters.postgres.database import Database
+from adapters.postgres.history import History
+from domain.errors import Unavailable
+from domain.history import Entry
+
+_PAGE = 200
+_QUIET_S = 10
+
+
+class Feed:
+    """A follower holds one page and one flag. One that stalls costs no more, and delays nobody."""
+
+    def __init__(self, database: Database, history: History) -> None:
+        self._database = database
+        self._history = history
+        self._followers: dict[str, dict[asyncio.Event, Collection[str] | None]] = {}
+        self._listener: asyncio.Task[None] | None = None
+
+    async def follow(
+        self, thread_id: str, *, after: int = 0, kinds: Collection[str] | None = None, raw: bool = False
+    ) -> AsyncGenerator[list[Entry]]:
+        """Yield every entry past `after`, in pages, for ever. A quiet spell yields an empty page."""
+        with self._watch(thread_id, kinds) as grown:
+            while True:
+                grown.clear()
+                try:
+                    page = await self._history.read(thread_id, after=after, kinds=kinds, raw=raw, limit=_PAGE)
+                except Unavailable:
+                    page = []
+                yield page
+                after = page[-1].id or after if page else after
+                if len(page) < _PAGE:
+                    with suppress(TimeoutError):
+                        await asyncio.wait_for(grown.wait(), _QUIET_S)
+
+    async def close(self) -> None:
+        if self._listener:
+            self._listener.cancel()
+            await asyncio.wait([self._listener])
+
+    @contextmanager
+    def _watch(self, thread_id: str, kinds: Collection[str] | None) -> Iterator[asyncio.Event]:
+        self._listener = self._listener or asyncio.create_task(self._listen())
+        grown = asyncio.Event()
+        self._followers.setdefault(thread_id, {})[grown] = kinds
+        try:
+            yield grown
+        finally:
+            del self._followers[thread_id][grown]
+            if not self._followers[thread_id]:
+                del self._followers[thread_id]
+
+    async def _listen(self) -> None:
+        while True:
+            with suppress(Unavailable, OSError, asyncpg.PostgresError, asyncpg.InterfaceError):
+                await self._listen_until_lost()
+                # The pool's connections went the same way, and each would fail a caller once.
+                await self._database.drop_connections()
+            await asyncio.sleep(0.2)
+
+    async def _listen_until_lost(self) -> None:
+        lost = asyncio.Event()
+        connection = await self._database.connect()
+        try:
+            connection.add_termination_listener(lambda _: lost.set())
+            await connection.add_listener("outlast_history", self._wake)
+            # Notices that were sent while nobody listened are gone.
+            for followers in self._followers.values():
+                for grown in followers:
+                    grown.set()
+            await lost.wait()
+        finally:
+            connection.terminate()
+
+    def _wake(self, _connection: Any, _pid: int, _channel: str, notice: str) -> None:
+        thread_id, _, kind = notice.partition(" ")
+        for grown, kinds in self._followers.get(thread_id, {}).items():
+            if kinds is None or kind in kinds:
+                grown.set()

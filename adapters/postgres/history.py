@@ -1,0 +1,84 @@
+"""Writes and reads the history."""
+
+import asyncio
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from sqlalchemy import select
+from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from adapters.postgres.database import Database
+from adapters.postgres.tables import history
+from domain.history import Entry
+
+_APPEND = insert(history).on_conflict_do_nothing()
+
+
+async def append_in(transaction: AsyncConnection, *entries: Entry) -> None:
+    """Commit entries together with the change that they record.
+
+    Call it last, and for one thread: it takes that thread's lock, and waiting for anything else while
+    holding it could deadlock.
+    """
+    await transaction.execute(_APPEND, _rows(entries))
+
+
+class History:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._waiting: list[tuple[Sequence[Entry], asyncio.Future[None]]] = []
+        self._writer: asyncio.Task[None] | None = None
+
+    async def append(self, *entries: Entry) -> None:
+        """Returns once the entries are committed. Callers that arrive during one commit share the next."""
+        committed = asyncio.get_running_loop().create_future()
+        self._waiting.append((entries, committed))
+        if self._writer is None or self._writer.done():
+            self._writer = asyncio.create_task(self._write())
+        await committed
+
+    async def read(
+        self,
+        thread_id: str,
+        *,
+        after: int = 0,
+        kinds: Collection[str] | None = None,
+        raw: bool = False,
+        limit: int | None = None,
+    ) -> list[Entry]:
+        columns = [column for column in history.c if raw or column.name != "raw"]
+        query = select(*columns).where(history.c.thread_id == thread_id, history.c.id > after)
+        if kinds is not None:
+            query = query.where(history.c.kind.in_(kinds))
+        return await self._database.all(Entry, query.order_by(history.c.id).limit(limit))
+
+    async def _write(self) -> None:
+        while self._waiting:
+            group, self._waiting = self._waiting, []
+            # Every writer takes the threads' locks in the same order, so two of them cannot deadlock.
+            entries = sorted((entry for batch, _ in group for entry in batch), key=lambda entry: entry.thread_id)
+            try:
+                await self._database.execute(_APPEND, _rows(entries))
+            except Exception as error:
+                for _, committed in group:
+                    if not committed.done():
+                        committed.set_exception(error)
+            for _, committed in group:
+                if not committed.done():
+                    committed.set_result(None)
+
+
+def _rows(entries: Sequence[Entry]) -> list[dict[str, Any]]:
+    return [
+        {
+            "at": entry.at,
+            "thread_id": entry.thread_id,
+            "turn_id": entry.turn_id,
+            "key": entry.key,
+            "kind": entry.fact.kind,
+            "fact": entry.fact,
+            "raw": entry.raw,
+        }
+        for entry in entries
+    ]

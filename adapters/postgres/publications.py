@@ -1,0 +1,47 @@
+"""Drafts and proposals."""
+
+from sqlalchemy import select
+from sqlalchemy.dialects.postgresql import insert
+
+from adapters.postgres.database import Database
+from adapters.postgres.history import append_in
+from adapters.postgres.tables import drafts, proposals
+from adapters.postgres.threads import entry_of
+from domain.base import digest
+from domain.conversation import Turn
+from domain.errors import NotFound
+from domain.history import ProposalMade
+from domain.publication import Draft, Proposal
+
+
+class Publications:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def save_draft(self, thread_id: str, draft: Draft) -> str:
+        draft_id = f"draft_{digest(thread_id, draft.model_dump_json())}"
+        row = {"id": draft_id, "thread_id": thread_id, "value": draft}
+        await self._database.execute(insert(drafts).on_conflict_do_nothing(), row)
+        return draft_id
+
+    async def draft(self, thread_id: str, draft_id: str) -> Draft:
+        query = select(drafts.c.value).where(drafts.c.id == draft_id, drafts.c.thread_id == thread_id)
+        if (value := (await self._database.execute(query)).scalar()) is None:
+            raise NotFound(f"This conversation has no draft {draft_id}.")
+        return Draft.model_validate(value)
+
+    async def propose(self, draft: Draft, turn: Turn) -> Proposal:
+        """Returns the turn's first proposal."""
+        proposal = Proposal.of(draft, turn)
+        made = ProposalMade(proposal_id=proposal.id, title=proposal.title, checksum=proposal.checksum)
+        async with self._database.transaction() as transaction:
+            claim = insert(proposals).on_conflict_do_nothing().returning(proposals.c.id)
+            if await transaction.scalar(claim, dict(proposal)):
+                await append_in(transaction, entry_of(turn, made))
+                return proposal
+        return await self.proposal(proposal.id)
+
+    async def proposal(self, proposal_id: str) -> Proposal:
+        if found := await self._database.one(Proposal, select(proposals).where(proposals.c.id == proposal_id)):
+            return found
+        raise NotFound(f"There is no proposal {proposal_id}.")

@@ -1,0 +1,52 @@
+"""Runs, and the conditions that they start under."""
+
+from sqlalchemy import select, update
+from sqlalchemy.dialects.postgresql import insert
+
+from adapters.postgres.database import Database
+from adapters.postgres.tables import conditions, runs
+from domain.conditions import Conditions
+from domain.errors import NotFound, UsageError
+from domain.runs import Run, RunEnding
+from domain.text import shorten
+
+
+class Runs:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def create(self, run: Run) -> Run:
+        """Returns the run as it was first stored."""
+        await self._database.execute(insert(runs).on_conflict_do_nothing(), dict(run))
+        return await self.get(run.id)
+
+    async def finish(self, ending: RunEnding) -> None:
+        change = update(runs).where(runs.c.id == ending.run_id).values(status=ending.status, result=ending.result)
+        await self._database.execute(change)
+
+    async def get(self, run_id: str) -> Run:
+        """Takes the id, or enough of its start to tell it from the others."""
+        query = select(runs).where(runs.c.id.between(run_id, run_id + "z")).limit(2)
+        found = await self._database.all(Run, query) if run_id.isascii() and run_id.isalnum() else []
+        if not found:
+            raise NotFound(f"There is no run {shorten(run_id, 40)!r}. `outlast runs` lists them.")
+        if len(found) > 1:
+            raise UsageError(f"More than one run starts with {run_id!r}. Give more of the id.")
+        return found[0]
+
+    async def newest(self, limit: int | None, *, unfinished: bool = False) -> list[Run]:
+        """Without their results."""
+        query = select(*(column for column in runs.c if column.name != "result"))
+        if unfinished:
+            query = query.where(runs.c.status == "unfinished")
+        return await self._database.all(Run, query.order_by(runs.c.created_at.desc()).limit(limit))
+
+    async def save_conditions(self, value: Conditions) -> str:
+        await self._database.execute(insert(conditions).on_conflict_do_nothing(), {"id": value.id, "value": value})
+        return value.id
+
+    async def conditions(self, conditions_id: str) -> Conditions:
+        found = await self._database.execute(select(conditions.c.value).where(conditions.c.id == conditions_id))
+        if (value := found.scalar()) is None:
+            raise NotFound(f"No conditions are stored as {conditions_id}. Leave the id out to use the stack's own.")
+        return Conditions.model_validate(value)

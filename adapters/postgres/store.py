@@ -1,0 +1,35 @@
+"""Everything that is stored, behind one pool."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from adapters.postgres.corpora import Corpora
+from adapters.postgres.database import Database
+from adapters.postgres.feed import Feed
+from adapters.postgres.history import History
+from adapters.postgres.publications import Publications
+from adapters.postgres.runs import Runs
+from adapters.postgres.schema import migrate
+from adapters.postgres.threads import Threads
+
+
+class Store:
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        self.history = History(database)
+        self.feed = Feed(database, self.history)
+        self.threads = Threads(database)
+        self.runs = Runs(database)
+        self.corpora = Corpora(database)
+        self.publications = Publications(database)
+
+
+@asynccontextmanager
+async def open_store(url: str) -> AsyncIterator[Store]:
+    store = Store(Database(url))
+    try:
+        await migrate(store.database)
+        yield store
+    finally:
+        await store.feed.close()
+        await store.database.drop_connections()

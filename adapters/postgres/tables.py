@@ -1,0 +1,136 @@
+"""The tables as queries see them. A test holds them to what the migrations build."""
+
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    DateTime,
+    ForeignKey,
+    Identity,
+    Index,
+    MetaData,
+    Table,
+    Text,
+    UniqueConstraint,
+    text,
+)
+
+# DATABASE_URL may point at a database that holds other things.
+SCHEMA = "outlast"
+metadata = MetaData(schema=SCHEMA)
+
+_Json = JSON(none_as_null=True)
+
+
+def _id() -> Column[str]:
+    return Column("id", Text, primary_key=True)
+
+
+def _required(name: str, *details: Any) -> Column[Any]:
+    return Column(name, *details, nullable=False)
+
+
+def _created_at() -> Column[Any]:
+    return _required("created_at", DateTime(timezone=True))
+
+
+corpora = Table("corpora", metadata, _id())
+
+documents = Table(
+    "documents",
+    metadata,
+    Column("corpus_id", Text, ForeignKey("corpora.id"), primary_key=True),
+    Column("name", Text, primary_key=True),
+    _required("text", Text),
+)
+
+conditions = Table("conditions", metadata, _id(), _required("value", _Json))
+
+runs = Table(
+    "runs",
+    metadata,
+    _id(),
+    _required("kind", Text),
+    _required("owner", Text),
+    _required("title", Text),
+    _required("execution", _Json),
+    _required("conditions", _Json),
+    _required("status", Text),
+    Column("result", _Json),
+    _created_at(),
+    Index("runs_by_time", "created_at"),
+)
+
+threads = Table(
+    "threads",
+    metadata,
+    _id(),
+    _required("owner", Text),
+    _required("agent", Text),
+    _required("conditions", _Json),
+    Column("run_id", Text, ForeignKey("runs.id")),
+    Column("output_schema", _Json),
+    Column("conversation_id", Text),
+    Column("cursor", Text),
+    _created_at(),
+    Index("threads_by_run", "run_id"),
+    Index("threads_by_owner", "owner", "created_at"),
+)
+
+# The transcript: what was asked, and how each turn ended.
+turns = Table(
+    "turns",
+    metadata,
+    _id(),
+    Column("number", BigInteger, Identity(), nullable=False),
+    _required("thread_id", Text, ForeignKey("threads.id")),
+    _required("text", Text),
+    _required("started", Boolean),
+    _required("cancel_requested", Boolean),
+    Column("receipt", _Json),
+    Column("settlement", _Json),
+    _created_at(),
+    Index("turns_in_order", "thread_id", "number"),
+    Index("turns_unsettled", "thread_id", "number", postgresql_where=text("settlement IS NULL")),
+)
+
+drafts = Table(
+    "drafts",
+    metadata,
+    _id(),
+    _required("thread_id", Text, ForeignKey("threads.id")),
+    _required("value", _Json),
+)
+
+proposals = Table(
+    "proposals",
+    metadata,
+    _id(),
+    _required("thread_id", Text, ForeignKey("threads.id")),
+    _required("turn_id", Text, ForeignKey("turns.id")),
+    _required("title", Text),
+    _required("artifact", Text),
+    _required("checksum", Text),
+    _required("status", Text),
+    _created_at(),
+    UniqueConstraint("turn_id"),
+    Index("proposals_by_thread", "thread_id", "created_at"),
+)
+
+history = Table(
+    "history",
+    metadata,
+    Column("id", BigInteger, Identity(), primary_key=True),
+    _required("at", DateTime(timezone=True)),
+    _required("thread_id", Text),
+    Column("turn_id", Text),
+    Column("key", Text),
+    _required("kind", Text),
+    _required("fact", _Json),
+    Column("raw", _Json),
+    Index("history_in_order", "thread_id", "id"),
+    Index("history_keys", "thread_id", "key", unique=True, postgresql_where=text("key IS NOT NULL")),
+)

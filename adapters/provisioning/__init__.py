@@ -1,0 +1,1 @@
+"""Installs the programs and builds the apps that a stack runs, once, in the cache."""

@@ -1,0 +1,1 @@
+"""Temporal: the embedded server, and a client that starts workflows by name."""

@@ -1,0 +1,35 @@
+"""Makes a step into a Temporal activity."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+
+from temporalio import activity
+from temporalio.exceptions import ApplicationError
+
+from domain.errors import UsageError
+from domain.steps import In, Out, Step
+
+_HEARTBEAT_S = 0.5
+
+
+def as_activity(step: Step[In, Out], function: Callable[[In], Awaitable[Out]]) -> Callable[[In], Awaitable[Out]]:
+    async def run(value: In) -> Out:
+        beating = None if activity.info().is_local else asyncio.create_task(_beat())
+        try:
+            return await function(value)
+        except UsageError as error:
+            raise ApplicationError(str(error), type=UsageError.__name__, non_retryable=True) from None
+        finally:
+            if beating:
+                beating.cancel()
+
+    # Temporal decodes the input by the annotation.
+    run.__annotations__ = {"value": step.input, "return": step.output}
+    return activity.defn(name=step.name)(run)
+
+
+async def _beat() -> None:
+    """From a timer, not from the agent's output: a quiet agent is not a dead worker."""
+    while True:
+        activity.heartbeat()
+        await asyncio.sleep(_HEARTBEAT_S)

@@ -1,0 +1,1 @@
+"""The HTTP API: for people, and for the agents that call back."""

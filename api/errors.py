@@ -1,0 +1,44 @@
+"""One shape for every error. It is OpenAI's, so that model clients show the message too."""
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from starlette.exceptions import HTTPException
+
+from domain.base import Value
+from domain.errors import Conflict, NotFound, OutlastError, Unavailable, UsageError
+from domain.text import explain
+
+_STATUSES = [(NotFound, 404), (Conflict, 409), (UsageError, 422), (Unavailable, 503), (OutlastError, 502)]
+
+
+class Problem(Value):
+    message: str
+
+
+class ErrorReply(Value):
+    error: Problem
+
+
+def status_of(error: OutlastError) -> int:
+    return next(status for kind, status in _STATUSES if isinstance(error, kind))
+
+
+def error_response(status: int, message: str) -> JSONResponse:
+    return JSONResponse({"error": {"message": message.encode(errors="replace").decode()}}, status)
+
+
+def install_error_handlers(app: FastAPI) -> None:
+    @app.exception_handler(OutlastError)
+    async def expected(_: Request, error: OutlastError) -> JSONResponse:
+        return error_response(status_of(error), str(error))
+
+    @app.exception_handler(RequestValidationError)
+    async def invalid(_: Request, error: RequestValidationError) -> JSONResponse:
+        return error_response(422, str(explain(error.errors())))
+
+    @app.exception_handler(HTTPException)
+    async def refused(_: Request, error: HTTPException) -> JSONResponse:
+        response = error_response(error.status_code, error.detail)
+        response.headers.update(error.headers or {})
+        return response

@@ -1,0 +1,51 @@
+"""The agents' tool endpoints, one for each tool. Every call is recorded before it is answered."""
+
+import secrets
+from typing import Any
+
+from fastapi import APIRouter, Response
+from fastapi.responses import JSONResponse
+from pydantic import JsonValue
+
+from api.callers import AgentBody, Calling
+from api.errors import error_response, status_of
+from api.services import Services, Uses
+from domain.base import Value
+from domain.conversation import Caller
+from domain.errors import Conflict, NotFound, OutlastError, UsageError
+from domain.history import Entry, ToolAnswered, ToolCalled
+from domain.text import shorten, validated
+from domain.tools import REFUSED, TOOLS, Tool
+
+router = APIRouter()
+
+_BY_NAME = {tool.name: tool for tool in TOOLS}
+
+
+@router.post("/tools/{name}", summary="Call a tool", description=f"The tools are: {', '.join(_BY_NAME)}.")
+async def call_tool(services: Uses, caller: Calling, name: str, body: AgentBody) -> Response:
+    if name not in _BY_NAME:
+        raise NotFound(f"There is no tool named {shorten(name, 80)!r}.")
+    call_id = f"tool-{secrets.token_hex(8)}"
+    called = ToolCalled(call_id=call_id, subagent=caller.subagent, name=name)
+    await services.store.history.append(Entry.of(caller, called, raw=body))
+
+    output, message = None, None
+    try:
+        output = (await _run(services, caller, _BY_NAME[name], body)).model_dump(mode="json")
+        response = JSONResponse(output)
+    except OutlastError as error:
+        message = f"{REFUSED} {error}" if isinstance(error, UsageError) else str(error)
+        response = error_response(status_of(error), message)
+
+    answered = ToolAnswered(call_id=call_id, name=name, error=message)
+    await services.store.history.append(Entry.of(caller, answered, raw=output))
+    return response
+
+
+async def _run(services: Services, caller: Caller, tool: Tool[Any, Any], body: JsonValue) -> Value:
+    if caller.turn is None:
+        raise Conflict("This turn has ended.")
+    if caller.subagent and not tool.for_subagent:
+        raise Conflict(f"A subagent may not use {tool.name}.")
+    return await services.tools[tool.name](caller.thread, caller.turn, validated(tool.input, body))

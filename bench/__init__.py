@@ -1,0 +1,1 @@
+"""Benchmarks. Run them only while nothing else runs."""

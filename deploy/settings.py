@@ -1,0 +1,86 @@
+"""Every environment variable that Outlast reads. `.env.example` explains them."""
+
+import os
+import re
+from pathlib import Path
+from typing import Annotated
+
+import platformdirs
+from pydantic import AfterValidator, Field, ValidationError, ValidationInfo, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+import fixtures
+from domain.conditions import Conditions
+from domain.text import explain
+
+BUILT_IN_CORPUS = Path(fixtures.__file__).with_name("corpus")
+
+_Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
+_Token = Annotated[str, Field(pattern=r"^[!-~]+$")]
+
+
+def _default_home() -> Path:
+    # Root's own home is closed to the user that Postgres then runs as.
+    return Path("/var/lib/outlast") if os.geteuid() == 0 else platformdirs.user_data_path("outlast")
+
+
+def _default_cache() -> Path:
+    return Path("/var/cache/outlast") if os.geteuid() == 0 else platformdirs.user_cache_path("outlast")
+
+
+class Settings(BaseSettings):
+    # No `.env` file is read unasked: in a user's own project, its DATABASE_URL is their application's.
+    model_config = SettingsConfigDict(alias_generator=str.upper, env_ignore_empty=True, frozen=True)
+
+    outlast_home: _Folder = Field(default_factory=_default_home)
+    outlast_cache: _Folder = Field(default_factory=_default_cache)
+    outlast_port: int = Field(default=3000, ge=1, le=65535)
+
+    database_url: str | None = None
+    temporal_address: str | None = None
+    eve_base_url: str | None = None
+    flue_base_url: str | None = None
+    eve_service_token: _Token | None = None
+    flue_service_token: _Token | None = None
+
+    demo_agent_timeout_ms: int = Field(default=300_000, ge=1, le=86_400_000)
+
+    @field_validator("database_url")
+    @classmethod
+    def _for_postgres(cls, url: str | None) -> str | None:
+        if url and not re.match(r"postgres(ql)?(\+\w+)?://", url):
+            raise ValueError("DATABASE_URL must start with postgresql://. Unset it to use the embedded Postgres.")
+        return url and re.sub(r"^\w+\+\w+", "postgresql", url)
+
+    @field_validator("eve_base_url", "flue_base_url")
+    @classmethod
+    def _for_http(cls, url: str | None, info: ValidationInfo) -> str | None:
+        if url and not re.fullmatch(r"https?://([\w.-]+|\[[\da-f:]+\])(:\d{1,5})?(/\S*)?", url):
+            raise ValueError(f"{str(info.field_name).upper()} must look like http://HOST:PORT.")
+        return url
+
+    def replacements(self) -> dict[str, str]:
+        """The address of each part that is not to be embedded."""
+        return {part: address for part, name in REPLACED_BY.items() if (address := getattr(self, name.lower()))}
+
+    def service_token(self, agent: str) -> str | None:
+        token: str | None = getattr(self, f"{agent}_service_token")
+        return token
+
+    def conditions(self, corpus_id: str) -> Conditions:
+        return Conditions(corpus_id=corpus_id, timeout_ms=self.demo_agent_timeout_ms)
+
+
+REPLACED_BY = {
+    "postgres": "DATABASE_URL",
+    "temporal": "TEMPORAL_ADDRESS",
+    "eve": "EVE_BASE_URL",
+    "flue": "FLUE_BASE_URL",
+}
+
+
+def load_settings() -> Settings:
+    try:
+        return Settings()
+    except ValidationError as error:
+        raise explain(error.errors()) from None

@@ -1,0 +1,128 @@
+"""The programs that make up a stack: how each is started, and how to tell that it is ready."""
+
+import os
+import signal
+import socket
+import sys
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from adapters.postgres.server import PostgresServer
+from adapters.processes.child import Command
+from adapters.processes.ports import LOOPBACK, Port
+from adapters.provisioning.apps import App, Runtime
+from adapters.provisioning.tools import Tools
+from adapters.temporal.server import temporal_command
+from deploy.runtimes import RUNTIMES
+from deploy.settings import Settings
+from deploy.stack.home import Home
+from deploy.stack.messages import Wiring
+from domain.agents import Endpoint
+
+WIRING_VARIABLE = "OUTLAST_WIRING"
+# Long enough for a framework to be started again on a busy machine.
+_EMBEDDED_PATIENCE_S = 30
+
+
+@dataclass(frozen=True)
+class Part:
+    name: str
+    url: str | None
+    command: Callable[[], Command]
+    is_ready: Callable[[int], Awaitable[bool]]
+    prepare: Callable[[], Awaitable[None]] | None = None
+    # Every part survives a kill by design. A polite stop is slower, and makes Flue fail its open turns.
+    stop_signal: signal.Signals = signal.SIGKILL
+
+
+class Parts:
+    """Gives every part its address before any starts, so that all can start at once."""
+
+    def __init__(self, settings: Settings, home: Home) -> None:
+        self._settings = settings
+        self._home = home
+        self._tools = Tools(settings.outlast_cache)
+        self._replacements = settings.replacements()
+        self.embedded: dict[str, Part] = {}
+        self.ui_port = None if "temporal" in self._replacements else Port(8233)
+
+        api_port = Port(settings.outlast_port)
+        self.wiring = Wiring(
+            database_url=self._replacements.get("postgres") or self._add_postgres(),
+            temporal_address=self._add_temporal(self.ui_port) if self.ui_port else self._replacements["temporal"],
+            temporal_ui_url=self.ui_port.url if self.ui_port else None,
+            api_url=api_port.url,
+            agents={name: self._add_agent(runtime, api_port) for name, runtime in RUNTIMES.items()},
+            owner_token=home.credential("owner"),
+        )
+        self._add_api(api_port)
+        self._add_worker()
+
+    def _add(self, part: Part) -> None:
+        self.embedded[part.name] = part
+
+    def _add_postgres(self) -> str:
+        server = PostgresServer(self._tools, self._home.path / "postgres", self._home.postgres_sockets)
+        log = self._home.log("postgres")
+        self._add(
+            Part(
+                "postgres",
+                server.url,
+                server.command,
+                server.is_ready,
+                lambda: server.prepare(log),
+                signal.SIGINT,
+            )
+        )
+        return server.url
+
+    def _add_temporal(self, ui_port: Port) -> str:
+        port = Port(7233)
+        state = self._home.path / "temporal"
+        # The UI opens last, once the server is up and has its namespace.
+        self._add(
+            Part(
+                "temporal",
+                port.address,
+                lambda: temporal_command(self._tools, state, port, ui_port),
+                lambda _: ui_port.accepts(),
+            )
+        )
+        return port.address
+
+    def _add_agent(self, runtime: Runtime, api_port: Port) -> Endpoint:
+        name = runtime.name
+        token = self._settings.service_token(name) or self._home.credential(name)
+        if url := self._replacements.get(name):
+            return Endpoint(url=url, token=token)
+        port = Port(runtime.preferred_port)
+        self._add(
+            Part(
+                name,
+                port.url,
+                lambda: App(runtime, self._tools).command(self._home.path / name, port, api_port.url, token),
+                lambda _: port.serves(runtime.health_path),
+            )
+        )
+        return Endpoint(url=port.url, token=token, patience_s=_EMBEDDED_PATIENCE_S)
+
+    def _add_api(self, port: Port) -> None:
+        # The socket is ours and outlives the process. An agent that calls while the API starts, or starts
+        # again, then waits in the queue and is not refused.
+        self._api_socket = listener = socket.create_server((LOOPBACK, port.number), backlog=2048)
+        self._add(Part("api", port.url, lambda: self._own("api", listener.fileno()), lambda _: port.serves("/health")))
+
+    def _add_worker(self) -> None:
+        async def is_ready(pid: int) -> bool:
+            return self._home.worker_ready.exists() and self._home.worker_ready.read_text() == str(pid)
+
+        self._add(Part("worker", None, lambda: self._own("worker"), is_ready))
+
+    def _own(self, role: str, *fds: int) -> Command:
+        env = {**os.environ, WIRING_VARIABLE: self.wiring.model_dump_json()}
+        return Command(own_argv(role, *fds), cwd=self._home.path, env=env, inherit_fds=fds)
+
+
+def own_argv(role: str, *fds: int) -> list[str]:
+    """`-P` keeps a user's own `api/` or `workflows/` from being imported in place of ours."""
+    return [sys.executable, "-P", "-m", "outlast.part", role, *map(str, fds)]

@@ -1,0 +1,46 @@
+"""Builds and runs the Temporal worker."""
+
+import asyncio
+from collections.abc import Callable
+from datetime import timedelta
+
+from temporalio.worker import Worker
+from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
+
+from activities.patience import patiently
+from activities.runs import RunSteps
+from adapters.temporal.activities import as_activity
+from adapters.temporal.client import Temporal
+from deploy.core import START_PATIENCE_S, Core, open_core
+from deploy.settings import Settings
+from deploy.stack.messages import Wiring
+from domain.runs import TASK_QUEUE
+from workflows.compare import Compare
+
+WORKFLOWS = [Compare]
+# The domain is pure, and importing it again for each run would take longer than the run.
+RUNNER = SandboxedWorkflowRunner(SandboxRestrictions.default.with_passthrough_modules("domain"))
+
+
+def build_worker(core: Core, temporal: Temporal) -> Worker:
+    steps = RunSteps(core.store, core.turns, core.conditions).steps()
+    return Worker(
+        temporal.client,
+        task_queue=TASK_QUEUE,
+        workflows=WORKFLOWS,
+        workflow_runner=RUNNER,
+        activities=[as_activity(step, function) for step, function in steps.items()],
+        # With the stock 10 s, a run waits that long for a dead worker before another may take it.
+        sticky_queue_schedule_to_start_timeout=timedelta(milliseconds=500),
+        max_heartbeat_throttle_interval=timedelta(milliseconds=500),
+        # A kill of the server can leave an eager activity marked as started with nobody running it.
+        disable_eager_activity_execution=True,
+    )
+
+
+async def work(settings: Settings, wiring: Wiring, on_ready: Callable[[], object]) -> None:
+    async with open_core(settings, wiring) as core:
+        temporal = await patiently(lambda: Temporal.connect(wiring.temporal_address), START_PATIENCE_S)
+        async with build_worker(core, temporal):
+            on_ready()
+            await asyncio.Future()

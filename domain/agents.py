@@ -1,0 +1,57 @@
+"""The port that each framework's adapter implements."""
+
+from collections.abc import AsyncGenerator
+from typing import Protocol
+
+from pydantic import JsonValue
+
+from domain.base import Value
+from domain.conversation import Receipt, Settlement, Thread, Turn
+from domain.history import AgentEvent
+
+
+class Endpoint(Value):
+    url: str
+    token: str
+    # How long it may be silent before it counts as dead. One that is restarted for us deserves longer.
+    patience_s: float = 2.0
+
+
+class NativeEvent(Value):
+    event: AgentEvent
+    raw: JsonValue
+
+
+class TurnReader(Protocol):
+    """Reads one turn from the framework's stream."""
+
+    cursor: str | None
+    settlement: Settlement | None
+
+    def read(self) -> AsyncGenerator[list[NativeEvent]]:
+        """Yield events from `cursor` on, until `settlement` is set or the stream ends.
+
+        After an end or an `Unavailable`, call it again: it goes on from where it stopped.
+        """
+
+
+class Agent(Protocol):
+    """Every method raises `Unavailable`, `BadReply` or `UsageError`, and is safe to repeat."""
+
+    endpoint: Endpoint
+
+    async def preflight(self) -> str:
+        """Check that the server is up and takes our token. Returns the framework's version."""
+
+    async def open(self, thread: Thread) -> str:
+        """Return the id of the thread's conversation. Two racing calls may differ: store the first."""
+
+    async def send(self, thread: Thread, turn: Turn) -> Receipt:
+        """Deliver the turn's text under its id. The framework runs it once, however often it is sent."""
+
+    def reader(self, receipt: Receipt) -> TurnReader: ...
+
+    async def cancel(self, receipt: Receipt) -> None:
+        """Ask the framework to stop. The stream says whether it did."""
+
+    async def close(self) -> None: ...

@@ -1,0 +1,77 @@
+"""Threads and turns: Outlast's own record of a conversation that a framework holds."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import Field, JsonValue
+
+from domain.base import Value, digest, now
+from domain.conditions import Conditions
+
+# The person who runs the stack.
+OWNER = "owner"
+
+Outcome = Literal["completed", "failed", "cancelled"]
+FailureKind = Literal["unreachable", "timeout", "model_error", "agent_error", "bad_reply", "refused"]
+
+
+class Failure(Value):
+    kind: FailureKind
+    message: str
+
+
+class Settlement(Value):
+    """How a turn ended."""
+
+    outcome: Outcome
+    text: str | None = Field(default=None, description="The final reply.")
+    data: JsonValue = Field(default=None, description="The structured result, if the thread asks for one.")
+    failure: Failure | None = None
+
+    @classmethod
+    def failed(cls, kind: FailureKind, message: str) -> "Settlement":
+        return cls(outcome="failed", failure=Failure(kind=kind, message=message))
+
+
+class Receipt(Value):
+    """A framework's proof that it accepted a message, and where to start reading its answer."""
+
+    conversation_id: str
+    id: str
+    cursor: str | None
+
+
+class Thread(Value):
+    id: str
+    owner: str
+    agent: str
+    conditions: Conditions
+    run_id: str | None = None
+    output_schema: dict[str, JsonValue] | None = None
+    conversation_id: str | None = None
+    cursor: str | None = None
+    created_at: datetime = Field(default_factory=now)
+
+
+class Turn(Value):
+    id: str
+    thread_id: str
+    text: str
+    created_at: datetime = Field(default_factory=now)
+    started: bool = False
+    cancel_requested: bool = False
+    receipt: Receipt | None = None
+    settlement: Settlement | None = None
+
+    @classmethod
+    def keyed(cls, thread_id: str, key: str, text: str) -> "Turn":
+        """The id is also the key that the framework deduplicates on, so a repeat is the same turn."""
+        return cls(id=f"turn_{digest(thread_id, key)}", thread_id=thread_id, text=text)
+
+
+class Caller(Value):
+    """On whose behalf an agent calls the model or a tool. It never comes from the model's output."""
+
+    thread: Thread
+    turn: Turn | None = Field(description="The turn in progress. With none, the agent may do nothing more.")
+    subagent: bool

@@ -1,0 +1,138 @@
+"""The append-only record of what happened in a thread. Metrics and reports are pure functions of it."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Annotated, Literal, TypeVar
+
+from pydantic import Field, JsonValue
+
+from domain.base import Value, now
+from domain.conditions import ModelSettings
+from domain.conversation import Caller, Settlement
+
+
+class TurnAccepted(Value):
+    kind: Literal["turn_accepted"] = "turn_accepted"
+    text: str
+
+
+class TurnSent(Value):
+    """The framework accepted the turn. The entry's time is when the send began."""
+
+    kind: Literal["turn_sent"] = "turn_sent"
+    version: str
+    receipt_id: str
+
+
+class CancelRequested(Value):
+    kind: Literal["cancel_requested"] = "cancel_requested"
+
+
+class TurnSettled(Value):
+    kind: Literal["turn_settled"] = "turn_settled"
+    settlement: Settlement
+
+
+class AgentEvent(Value):
+    """One event of a framework's own stream, in words that all frameworks share."""
+
+    kind: Literal["agent_event"] = "agent_event"
+    type: Literal["step", "text", "call", "result", "settled", "other"] = Field(
+        description="`step` opens a model call: text from before the last one is not part of the reply."
+    )
+    native_type: str
+    place: tuple[int, int] = Field(description="Its position in the framework's stream.")
+    text: str | None = None
+    call_id: str | None = None
+    name: str | None = None
+    category: Literal["tool", "skill", "subagent", "control"] | None = None
+    ok: bool | None = None
+
+
+class AskedSettings(Value):
+    model: str | None
+    temperature: float | None
+    max_output_tokens: int | None
+
+
+class ModelCalled(Value):
+    kind: Literal["model_called"] = "model_called"
+    call_id: str
+    subagent: bool
+    asked: AskedSettings
+    applied: ModelSettings
+
+
+class ModelAnswered(Value):
+    kind: Literal["model_answered"] = "model_answered"
+    call_id: str
+    input_tokens: int | None
+    output_tokens: int | None
+    text: str | None
+    tool_names: tuple[str, ...]
+
+
+class ToolCalled(Value):
+    kind: Literal["tool_called"] = "tool_called"
+    call_id: str
+    subagent: bool
+    name: str
+
+
+class ToolAnswered(Value):
+    kind: Literal["tool_answered"] = "tool_answered"
+    call_id: str
+    name: str
+    error: str | None = None
+
+
+class ProposalMade(Value):
+    kind: Literal["proposal_made"] = "proposal_made"
+    proposal_id: str
+    title: str
+    checksum: str
+
+
+Fact = Annotated[
+    TurnAccepted
+    | TurnSent
+    | CancelRequested
+    | TurnSettled
+    | AgentEvent
+    | ModelCalled
+    | ModelAnswered
+    | ToolCalled
+    | ToolAnswered
+    | ProposalMade,
+    Field(discriminator="kind"),
+]
+
+
+class Entry(Value):
+    id: int | None = Field(default=None, description="Set when stored. Within a thread, ids rise in commit order.")
+    at: datetime = Field(default_factory=now)
+    thread_id: str
+    turn_id: str | None = None
+    key: str | None = Field(default=None, description="A thread keeps only the first entry with a given key.")
+    fact: Fact
+    raw: JsonValue = Field(default=None, description="The native event, request or reply behind the fact.")
+
+    @classmethod
+    def of(cls, caller: Caller, fact: Fact, *, key: str | None = None, raw: JsonValue = None) -> "Entry":
+        turn_id = caller.turn.id if caller.turn else None
+        return cls(thread_id=caller.thread.id, turn_id=turn_id, key=key, fact=fact, raw=raw)
+
+
+F = TypeVar("F", bound=Value)
+
+
+def facts(entries: Iterable[Entry], kind: type[F]) -> list[F]:
+    return [entry.fact for entry in entries if isinstance(entry.fact, kind)]
+
+
+def timed(entries: Iterable[Entry], kind: type[F]) -> list[tuple[datetime, F]]:
+    return [(entry.at, entry.fact) for entry in entries if isinstance(entry.fact, kind)]
+
+
+def kinds(*types: type[Value]) -> frozenset[str]:
+    return frozenset(fact_type.model_fields["kind"].default for fact_type in types)

@@ -1,0 +1,73 @@
+"""The blind review: the reviewer gets two texts, and nothing that tells whose they are."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Literal
+
+from pydantic import Field
+
+from domain.base import Value, digest
+from domain.sides import Side
+
+RULES = "rule-based"
+
+_QUOTATION = re.compile(r"((?:^> .*\n)+)\s*^Source: (.+)$", re.MULTILINE)
+
+
+class Verdict(Value):
+    winner: Literal["A", "B", "tie"]
+    reason: str
+
+
+class Review(Value):
+    winner: str | None = Field(description="The agent that was preferred in this run; null for equal answers.")
+    reviewer: str
+    reason: str
+
+
+def review_blind(run_id: str, sides: tuple[Side, Side], judge: Callable[[str, str], Verdict]) -> Review:
+    answered = [side for side in sides if side.outcome == "completed"]
+    if len(answered) == 1 and not any(side.outcome == "cancelled" for side in sides):
+        return Review(winner=answered[0].agent, reviewer=RULES, reason="It gave the only answer.")
+    if len(answered) < 2:
+        return Review(winner=None, reviewer=RULES, reason="There were not two answers to review.")
+
+    # Shuffled, so that no agent is always first; by the run's id, so that a repeated step agrees with itself.
+    a, b = sorted(sides, key=lambda side: digest(run_id, side.agent))
+    verdict = judge(a.text or "", b.text or "")
+    winner = {"A": a.agent, "B": b.agent, "tie": None}[verdict.winner]
+    return Review(winner=winner, reviewer=RULES, reason=verdict.reason)
+
+
+def cited_sources(answer: str) -> set[str]:
+    return {source for _, source in _QUOTATION.findall(answer)}
+
+
+def judge_by_rules(documents: Mapping[str, str], a: str, b: str) -> Verdict:
+    """Prefer true quotations to none, and none to false ones. Rules can tell no more of quality than that."""
+    if a.split() == b.split():
+        return Verdict(winner="tie", reason="The answers are the same.")
+    rank_a, rank_b = _rank(documents, a), _rank(documents, b)
+    if rank_a == rank_b:
+        return Verdict(winner="tie", reason=f"The answers differ, but each {_RANKS[rank_a]}.")
+    return Verdict(
+        winner="A" if rank_a > rank_b else "B",
+        reason=f"It {_RANKS[max(rank_a, rank_b)]}; the other {_RANKS[min(rank_a, rank_b)]}.",
+    )
+
+
+_RANKS = ("quotes words that are not in its source", "quotes no source", "quotes its source exactly")
+
+
+def _rank(documents: Mapping[str, str], answer: str) -> int:
+    quotations = _QUOTATION.findall(answer)
+    if not quotations:
+        return 1
+    true = all(is_quoted_from(documents.get(source, ""), re.sub(r"(?m)^> ", "", block)) for block, source in quotations)
+    return 2 if true else 0
+
+
+def is_quoted_from(document: str, quote: str) -> bool:
+    """Whether the words stand in the document, however its lines are wrapped."""
+    words = " ".join(quote.split())
+    return bool(words) and words in " ".join(document.split())

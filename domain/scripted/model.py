@@ -1,0 +1,44 @@
+"""Runs the scripts as a model."""
+
+import json
+from collections.abc import Callable
+
+from domain.base import digest
+from domain.chat import ChatRequest, Completion, Function, ToolCall
+from domain.conversation import Caller
+from domain.scripted.moves import GaveUp, NextCall
+from domain.scripted.research import find_source, research
+from domain.scripted.transcript import Transcript
+
+Script = Callable[[Transcript], str]
+
+
+class ScriptedModel:
+    def __init__(self, script: Script = research, subagent_script: Script = find_source) -> None:
+        self._script = script
+        self._subagent_script = subagent_script
+
+    async def complete(self, request: ChatRequest, caller: Caller) -> Completion:
+        read = _tokens(request.model_dump_json(include={"messages", "tools"}, exclude_none=True))
+        try:
+            if caller.subagent:
+                text = self._subagent_script(Transcript.of_task(request))
+            else:
+                text = self._script(Transcript.of_turn(request, caller.turn.text if caller.turn else ""))
+        except GaveUp as reason:
+            text = str(reason)
+        except NextCall as call:
+            function = Function(name=call.name, arguments=json.dumps(call.arguments, ensure_ascii=False))
+            # Unique within a conversation, because Flue skips a durable tool whose call id it has seen.
+            call_id = f"call_{digest(caller.turn.id if caller.turn else '', call.name, str(read))}"
+            return Completion(
+                tool_calls=(ToolCall(id=call_id, function=function),),
+                input_tokens=read,
+                output_tokens=_tokens(function.name + function.arguments),
+            )
+        return Completion(text=text, input_tokens=read, output_tokens=_tokens(text))
+
+
+def _tokens(text: str) -> int:
+    """This model's token is four bytes of UTF-8, which is near what real tokenizers give for English."""
+    return -(-len(text.encode()) // 4)

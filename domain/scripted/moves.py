@@ -1,0 +1,78 @@
+"""The moves that a script is written in.
+
+A script reads as straight-line code and is run again from the top for every model call. A move whose
+result is already in the transcript returns it; the first that has none stops the script with `NextCall`.
+"""
+
+from contextlib import suppress
+from typing import Any
+
+from pydantic import ValidationError
+
+from domain.scripted.transcript import Transcript
+from domain.tools import REFUSED, In, Out, Tool
+
+MAX_RETRIES = 3
+
+
+class NextCall(Exception):
+    def __init__(self, name: str, arguments: dict[str, Any]) -> None:
+        self.name = name
+        self.arguments = arguments
+
+
+class GaveUp(Exception):
+    """A tool refused, or went on failing. The message is the reply to the user."""
+
+
+def use(transcript: Transcript, tool: Tool[In, Out], arguments: In) -> Out:
+    """Call a tool, again if it failed or was interrupted, in the same way on every framework."""
+    results = transcript.results(tool.name)
+    if outputs := parsed(results, tool):
+        return outputs[-1]
+    if results and REFUSED in results[-1]:
+        raise GaveUp(f"I could not use {tool.name}. {results[-1].partition(REFUSED)[2].strip()}")
+    if len(results) > MAX_RETRIES:
+        raise GaveUp(f"I could not finish: {tool.name} failed {len(results)} times.")
+    raise NextCall(tool.name, arguments.model_dump(mode="json"))
+
+
+def parsed(results: list[str], tool: Tool[In, Out]) -> list[Out]:
+    outputs = []
+    for result in results:
+        with suppress(ValidationError):
+            outputs.append(tool.output.model_validate_json(result))
+    return outputs
+
+
+def load_skill(transcript: Transcript, name: str) -> None:
+    for tool in ("eve__skill", "activate_skill"):
+        if tool in transcript.offered and not transcript.results(tool):
+            raise NextCall(tool, {"name": name})
+
+
+def delegate(transcript: Transcript, subagent: str, task: str) -> str:
+    """Hand a task to a subagent. Returns what came back, which is an error's text if it failed."""
+    if "task" in transcript.offered:
+        if not (results := transcript.results("task")):
+            raise NextCall("task", {"agent": subagent, "prompt": task})
+        return results[-1]
+    if subagent not in transcript.offered:
+        return ""
+    # Eve's subagent is a tool that returns at once. Waiting even when the answer has already come keeps
+    # the number of model calls the same from run to run.
+    if not any(transcript.results(subagent)):
+        raise NextCall(subagent, {"message": task})
+    waits, answers = transcript.results("eve__task_wait"), transcript.task_results()
+    if not waits or (not answers and len(waits) <= MAX_RETRIES):
+        raise NextCall("eve__task_wait", {})
+    return answers[-1].text if answers else ""
+
+
+def hand_over(transcript: Transcript, fields: dict[str, Any]) -> None:
+    """Give the structured result that the caller asked for, if these fields are enough for its schema."""
+    for tool in ("eve__reply", "submit_result"):
+        if tool in transcript.offered and not transcript.results(tool):
+            schema = transcript.offered[tool].parameters
+            if fields.keys() >= set(schema.get("required", ())):
+                raise NextCall(tool, {name: fields[name] for name in schema.get("properties", {}) if name in fields})

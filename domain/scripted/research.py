@@ -1,0 +1,60 @@
+"""The scripts of the research-and-publish skill: the agent's, and its subagent's."""
+
+import re
+
+from domain.corpus import Passage
+from domain.publication import Citation, Draft, block_quote
+from domain.scripted.moves import delegate, hand_over, load_skill, use
+from domain.scripted.transcript import Transcript
+from domain.text import shorten
+from domain.tools import PROPOSE, RECORD_DRAFT, RECORD_PLAN, SEARCH, Plan, Search
+
+_WORD = re.compile(r"[^\W_]+")
+_FILLER = re.compile(
+    "a|about|and|can|do|for|go|hello|help|hey|hi|it|me|ok|okay|please|publish|research|something|stuff|thanks"
+    "|that|the|there|this|what|write|you"
+)
+_BEST_SOURCE = "Best source:"
+
+
+def research(transcript: Transcript) -> str:
+    question = transcript.request
+    if all(_FILLER.fullmatch(word) for word in _WORD.findall(question.casefold())):
+        return "I could not find a topic in that request. What would you like me to research?"
+
+    load_skill(transcript, "research-and-publish")
+    steps = [
+        "Ask the researcher for the best source",
+        "Check it in the corpus",
+        "Draft",
+        "Propose publication",
+    ]
+    use(transcript, RECORD_PLAN, Plan(steps=steps))
+    lead = delegate(transcript, "researcher", question)
+    passages = use(transcript, SEARCH, Search(query=question)).passages
+    if not passages:
+        return "The corpus does not answer this question, so I have nothing to quote or to propose."
+
+    best = next((found for found in passages if f"{_BEST_SOURCE} {found.source}\n" in lead), passages[0])
+    use(transcript, PROPOSE, use(transcript, RECORD_DRAFT, _draft(question, best)))
+    hand_over(transcript, {"question": question, "quote": best.quote, "source": best.source})
+    alone = "" if _BEST_SOURCE in lead else " The researcher gave no answer, so I searched alone."
+    return (
+        f"{block_quote(best.quote)}\n\nSource: {shorten(best.source, 200)}\n\n"
+        f"I have proposed this finding for publication. It waits for approval.{alone}"
+    )
+
+
+def find_source(transcript: Transcript) -> str:
+    passages = use(transcript, SEARCH, Search(query=transcript.request or "?")).passages
+    if not passages:
+        return "The corpus has no source for this."
+    return f"{_BEST_SOURCE} {passages[0].source}\n\n{block_quote(passages[0].quote)}"
+
+
+def _draft(question: str, passage: Passage) -> Draft:
+    return Draft(
+        title=shorten(question, 200),
+        summary=f"The passage of the corpus that bears most on this question is in {passage.source}.",
+        citations=[Citation(source=passage.source, quote=passage.quote)],
+    )

@@ -1,0 +1,158 @@
+"""The commands and their options. Each imports its own code, which keeps `--help` quick."""
+
+import sys
+from collections.abc import Coroutine
+from pathlib import Path
+from typing import Annotated, NoReturn
+
+import typer
+
+from domain.errors import OutlastError
+from outlast.exits import Exit
+
+app = typer.Typer(
+    help="Compare agent frameworks on the real systems.",
+    epilog="Exit status: 0 passed, 1 an agent or a check failed, 2 wrong usage or set-up, 3 inconclusive.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+RunId = Annotated[str, typer.Argument(metavar="RUN", help="A run's id, or the start of it.")]
+Agents = Annotated[str, typer.Option(metavar="A,B", help="The agents, by name.")]
+Corpus = Annotated[Path | None, typer.Option(metavar="DIR", help="A folder of text and Markdown files to research.")]
+
+
+@app.command()
+def compare(
+    prompt: Annotated[str, typer.Argument(help="What to research.")],
+    agents: Agents = "eve,flue",
+    corpus: Corpus = None,
+    orchestrator: Annotated[str, typer.Option(metavar="NAME", help="What runs the steps.")] = "temporal",
+    json: Json = False,
+) -> None:
+    """Run one prompt on two agents, side by side."""
+    from outlast.commands.compare import compare
+
+    _run(compare(prompt, _names(agents), corpus, orchestrator, json))
+
+
+@app.command()
+def runs(limit: Annotated[int, typer.Option(min=1, max=1_000_000, metavar="N")] = 20, json: Json = False) -> None:
+    """List the stored runs, newest first."""
+    from outlast.commands.runs import list_runs
+
+    _run(list_runs(limit, json))
+
+
+@app.command()
+def show(run: RunId, json: Json = False) -> None:
+    """Print a stored run."""
+    from outlast.commands.runs import show
+
+    _run(show(run, json))
+
+
+@app.command()
+def resume(
+    run: Annotated[str | None, typer.Argument(metavar="[RUN]", help="Left out: the newest unfinished run.")] = None,
+    json: Json = False,
+) -> None:
+    """Finish a run that was interrupted."""
+    from outlast.commands.runs import resume
+
+    _run(resume(run, json))
+
+
+@app.command()
+def cancel(run: RunId, json: Json = False) -> None:
+    """Stop a run and its agents' turns."""
+    from outlast.commands.runs import cancel
+
+    _run(cancel(run, json))
+
+
+@app.command()
+def up(
+    detach: Annotated[bool, typer.Option("--detach", "-d", help="Leave it running until `down`.")] = False,
+    json: Json = False,
+) -> None:
+    """Start the whole stack."""
+    from outlast.commands.stack import up
+
+    _run(up(detach, json))
+
+
+@app.command()
+def down(json: Json = False) -> None:
+    """Stop the stack. Its data stays."""
+    from outlast.commands.stack import down
+
+    _run(down(json))
+
+
+@app.command()
+def status(json: Json = False) -> None:
+    """Show what is running."""
+    from outlast.commands.stack import status
+
+    _run(status(json))
+
+
+@app.command()
+def doctor(json: Json = False) -> None:
+    """Check the set-up, and say how to fix what is wrong."""
+    from outlast.commands.doctor import doctor
+
+    _run(doctor(json))
+
+
+@app.command()
+def worker() -> None:
+    """Run a Temporal worker in the foreground."""
+    from outlast.commands.foreground import worker
+
+    _run(worker())
+
+
+@app.command()
+def serve(
+    port: Annotated[int | None, typer.Option(min=1, max=65535, help="The preferred port.")] = None,
+) -> None:
+    """Run an API server in the foreground."""
+    from outlast.commands.foreground import serve
+
+    _run(serve(port))
+
+
+@app.command(context_settings={"ignore_unknown_options": True})
+def temporal(args: Annotated[list[str] | None, typer.Argument(metavar="-- ARGS")] = None) -> None:
+    """Run the temporal CLI against the stack."""
+    from outlast.commands.foreground import temporal
+
+    _run(temporal(args or []))
+
+
+def _names(listed: str) -> tuple[str, ...]:
+    return tuple(name.strip().lower() for name in listed.split(",") if name.strip())
+
+
+def _run(command: Coroutine[None, None, int]) -> NoReturn:
+    import asyncio
+
+    from outlast.terminal import say
+
+    try:
+        sys.exit(asyncio.run(command))
+    except OutlastError as error:
+        say(f"Error: {error}")
+        sys.exit(Exit.USAGE)
+    except KeyboardInterrupt:
+        sys.exit(Exit.INTERRUPTED)
+
+
+def main() -> None:
+    app(prog_name="outlast")

@@ -1,0 +1,52 @@
+"""`outlast worker`, `serve` and `temporal`: a process in the foreground, with the stack behind it."""
+
+import asyncio
+import logging
+import os
+import socket
+from collections.abc import Awaitable
+from contextlib import suppress
+
+from adapters.processes.ports import LOOPBACK, Port
+from adapters.provisioning.tools import Tools
+from deploy.settings import load_settings
+from deploy.stack.lease import EVERY_PART
+from outlast.exits import Exit
+from outlast.provide import install, stack
+from outlast.session import Session, open_session
+from outlast.terminal import say
+
+
+async def worker() -> int:
+    from deploy.worker import work
+
+    async with open_session(load_settings(), [part for part in EVERY_PART if part != "worker"]) as session:
+        ready = f"The worker is polling {session.wiring.temporal_address}. Ctrl-C stops it."
+        return await _until_interrupted(session, work(session.settings, session.wiring, lambda: say(ready)))
+
+
+async def serve(preferred_port: int | None) -> int:
+    from deploy import server
+
+    # The embedded agents call back to the stack's own API, so this one runs beside it.
+    async with open_session(load_settings(), EVERY_PART) as session:
+        port = Port(preferred_port)
+        with socket.create_server((LOOPBACK, port.number)) as listener:
+            say(f"The API is at {port.url}. Ctrl-C stops it.")
+            return await _until_interrupted(session, server.serve(session.settings, session.wiring, listener))
+
+
+async def temporal(arguments: list[str]) -> int:
+    settings = load_settings()
+    await install(settings, [])
+    async with stack(settings, EVERY_PART) as lease:
+        env = {**os.environ, "TEMPORAL_ADDRESS": (await lease.ready()).temporal_address}
+        program = Tools(settings.outlast_cache).program("temporal")
+        return await (await asyncio.create_subprocess_exec(program, *arguments, env=env)).wait()
+
+
+async def _until_interrupted(session: Session, work: Awaitable[None]) -> int:
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+    with suppress(asyncio.CancelledError):
+        await session.while_up(work, "")
+    return Exit.PASSED

@@ -1,0 +1,74 @@
+"""`outlast up`, `down` and `status`."""
+
+import asyncio
+import re
+from contextlib import suppress
+
+from deploy.runtimes import RUNTIMES
+from deploy.settings import Settings, load_settings
+from deploy.stack.lease import EVERY_PART, ask_running_stack
+from deploy.stack.messages import Order, ServiceStatus
+from deploy.stack.replaced import check_replacement
+from domain.errors import UsageError
+from outlast.exits import Exit
+from outlast.provide import stack
+from outlast.terminal import out, print_json, print_line, say, table
+
+_SERVICES = ("temporal", "temporal-ui", "postgres", "api", "worker", *RUNTIMES)
+
+
+async def up(detach: bool, as_json: bool) -> int:
+    settings = load_settings()
+    async with stack(settings, EVERY_PART, keep=detach) as lease:
+        await lease.ready()
+        _print_services(await services_of(settings), as_json)
+        say("`outlast down` stops the stack." if detach else "Ctrl-C stops the stack.")
+        if not detach:
+            with suppress(asyncio.CancelledError):
+                await lease.lost()
+    return Exit.PASSED
+
+
+async def down(as_json: bool) -> int:
+    was_running = await ask_running_stack(load_settings(), Order(action="down")) is not None
+    if as_json:
+        print_json({"was_running": was_running})
+    else:
+        print_line("The stack is stopped." if was_running else "The stack was not running.")
+    return Exit.PASSED
+
+
+async def status(as_json: bool) -> int:
+    _print_services(await services_of(load_settings()), as_json)
+    return Exit.PASSED
+
+
+async def services_of(settings: Settings) -> list[ServiceStatus]:
+    answer = await ask_running_stack(settings, Order(action="status"))
+    known = {}
+    if answer and answer.wiring:
+        known = {service.name: service for service in answer.services}
+        for part, address in answer.replacements.items():
+            endpoint = answer.wiring.agents.get(part)
+            try:
+                await check_replacement(part, address, endpoint.token if endpoint else "")
+                healthy = True
+            except UsageError:
+                healthy = False
+            known[part] = ServiceStatus(name=part, url=_without_secrets(address), healthy=healthy)
+    return [known.get(name, ServiceStatus(name=name)) for name in _SERVICES]
+
+
+def _without_secrets(url: str) -> str:
+    """A password can stand before the host, or in the query."""
+    return re.sub(r"(?<=://).*@", "", url).partition("?")[0]
+
+
+def _print_services(services: list[ServiceStatus], as_json: bool) -> None:
+    if as_json:
+        print_json({"services": [service.model_dump() for service in services]})
+    elif not any(service.url for service in services):
+        print_line("The stack is not running. `outlast up` starts it.")
+    else:
+        rows = [[s.name, "up" if s.healthy else "down", s.pid, s.url] for s in services]
+        out.print(table(["Service", "State", "Pid", "Address"], rows))

@@ -1,0 +1,46 @@
+"""The entry point of the stack's own processes: `python -m outlast.part ROLE [SOCKET]`."""
+
+import asyncio
+import gc
+import logging
+import os
+import socket
+import sys
+from collections.abc import Coroutine
+
+import uvloop
+
+from deploy.settings import load_settings
+from deploy.stack.home import Home
+from deploy.stack.messages import Wiring
+from deploy.stack.parts import WIRING_VARIABLE
+
+
+def main(role: str, fd: str = "") -> None:
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+    settings = load_settings()
+    if role == "supervisor":
+        from deploy.stack.supervisor import supervise
+
+        asyncio.run(supervise(settings, socket.socket(fileno=int(fd))))
+        return
+
+    # Imports make many objects and no garbage, so collecting meanwhile only slows the start.
+    gc.disable()
+    wiring = Wiring.model_validate_json(os.environ.pop(WIRING_VARIABLE))
+    job: Coroutine[None, None, None]
+    if role == "api":
+        from deploy.server import serve
+
+        job = serve(settings, wiring, socket.socket(fileno=int(fd)))
+    else:
+        from deploy.worker import work
+
+        job = work(settings, wiring, lambda: Home(settings.outlast_home).worker_ready.write_text(str(os.getpid())))
+    gc.freeze()
+    gc.enable()
+    uvloop.run(job)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

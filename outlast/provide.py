@@ -1,0 +1,74 @@
+"""Gets a command the parts of the stack that it needs, installing them on first use."""
+
+import asyncio
+import os
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+
+from adapters.provisioning.apps import App
+from adapters.provisioning.tools import Tools
+from deploy.runtimes import RUNTIMES
+from deploy.settings import Settings
+from deploy.stack.lease import Lease, lease
+from deploy.stack.replaced import check_replacement
+from domain.errors import UsageError
+from outlast.terminal import err, say
+
+TOOLS_LABEL = "Temporal, Postgres and Node"
+
+
+@asynccontextmanager
+async def stack(settings: Settings, parts: Sequence[str], *, keep: bool = False) -> AsyncIterator[Lease]:
+    replaced = settings.replacements()
+    # An agent that is down is a result of the run. A store or an orchestrator that is down is a mistake.
+    for part in ("postgres", "temporal"):
+        if part in parts and part in replaced:
+            await check_replacement(part, replaced[part])
+    if embedded := [part for part in parts if part not in (*replaced, "api", "worker")]:
+        await install(settings, [part for part in embedded if part in RUNTIMES])
+    async with lease(settings, parts, keep=keep) as held:
+        yield held
+
+
+async def install(settings: Settings, runtimes: Sequence[str]) -> None:
+    tools = Tools(settings.outlast_cache)
+    apps = {name.title(): App(RUNTIMES[name], tools) for name in runtimes}
+    wanted: dict[str, Tools | App] = {TOOLS_LABEL: tools, **apps}
+    missing = {label: item for label, item in wanted.items() if not item.installed}
+    if not missing:
+        return
+    check_cache(settings)
+    say(f"Installing once, into {settings.outlast_cache}: {'; '.join(missing)}.")
+    showing = asyncio.create_task(_show_progress(missing))
+    try:
+        await tools.install()
+        await asyncio.gather(*(app.install() for app in apps.values()))
+    except UsageError as error:
+        raise UsageError(f"{error}\nCheck the network and the free space, then run the command again.") from None
+    finally:
+        showing.cancel()
+        await asyncio.wait([showing])
+
+
+def check_cache(settings: Settings) -> None:
+    try:
+        settings.outlast_cache.mkdir(parents=True, exist_ok=True)
+        writable = os.access(settings.outlast_cache, os.W_OK)
+    except OSError:
+        writable = False
+    if not writable:
+        raise UsageError(
+            f"Cannot install into {settings.outlast_cache}. Set OUTLAST_CACHE to a folder you can write to."
+        )
+
+
+async def _show_progress(missing: dict[str, Tools | App]) -> None:
+    from rich.progress import BarColumn, Progress, SpinnerColumn, TimeElapsedColumn
+
+    columns = (SpinnerColumn(), "{task.description}", BarColumn(), TimeElapsedColumn())
+    with Progress(*columns, console=err, transient=True, disable=not err.is_terminal) as progress:
+        bars = {progress.add_task(label, total=1): item for label, item in missing.items()}
+        while True:
+            for bar, item in bars.items():
+                progress.update(bar, completed=item.progress())
+            await asyncio.sleep(0.1)

@@ -1,0 +1,42 @@
+"""Output. Results go to standard output, and everything else to standard error."""
+
+import json
+import re
+from collections.abc import Iterable
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+# Text from people and agents is never markup, and never an instruction to the terminal.
+out = Console(markup=False, highlight=False, emoji=False)
+err = Console(markup=False, highlight=False, emoji=False, stderr=True)
+
+_CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def plain(text: str, style: str = "") -> Text:
+    return Text(_CONTROL.sub("\ufffd", text.replace("\r\n", "\n")), style)
+
+
+def say(text: str) -> None:
+    err.print(plain(text), soft_wrap=True)
+
+
+def print_line(text: str = "", style: str = "") -> None:
+    out.print(plain(text, style), soft_wrap=True)
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, indent=2), flush=True)
+
+
+def table(headers: Iterable[str], rows: Iterable[Iterable[object]]) -> Table:
+    """A cell that was not measured is a dash."""
+    made = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for header in headers:
+        made.add_column(plain(header), overflow="fold")
+    for row in rows:
+        made.add_row(*(cell if isinstance(cell, Text) else plain("-" if cell is None else str(cell)) for cell in row))
+    return made

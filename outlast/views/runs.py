@@ -1,0 +1,31 @@
+"""Prints a run of any kind, and gives its exit status."""
+
+from domain.compare import Comparison
+from domain.runs import Run, RunStatus
+from outlast.exits import Exit
+from outlast.terminal import print_json, print_line
+from outlast.views.compare import print_comparison
+
+_EXITS: dict[RunStatus, Exit] = {"completed": Exit.PASSED, "failed": Exit.FAILED}
+
+
+def summary(run: Run) -> dict[str, object]:
+    return {
+        "run_id": run.id,
+        "kind": run.kind,
+        "status": run.status,
+        "title": run.title,
+        "created_at": run.created_at.isoformat(),
+        "workflow_id": run.execution.workflow_id,
+    }
+
+
+def print_run(run: Run, as_json: bool, *, interrupted: bool = False) -> Exit:
+    if as_json:
+        print_json(run.result or summary(run))
+    elif run.result is None:
+        print_line(f"Run {run.id} is unfinished: {run.title}")
+        print_line(f"`outlast resume {run.id}` finishes it, and `outlast cancel {run.id}` stops it.")
+    else:
+        print_comparison(Comparison.model_validate(run.result))
+    return Exit.INTERRUPTED if interrupted else _EXITS.get(run.status, Exit.INCONCLUSIVE)

@@ -1,0 +1,109 @@
+"""Starts a run or re-attaches to one, and stays with it until it has ended."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Sequence
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import quote
+
+from rich.live import Live
+
+from adapters.corpus.folder import read_corpus
+from deploy.settings import BUILT_IN_CORPUS
+from domain.base import Value
+from domain.corpus import Document
+from domain.history import Fact, ToolCalled, TurnSent, TurnSettled, kinds
+from domain.runs import Execution, Run
+from domain.text import shorten
+from outlast.session import Session
+from outlast.terminal import err, plain, say
+
+if TYPE_CHECKING:
+    from adapters.temporal.client import Temporal
+
+
+def chosen_corpus(folder: Path | None) -> list[Document]:
+    return read_corpus(folder or BUILT_IN_CORPUS)
+
+
+async def save_conditions(session: Session, corpus: Sequence[Document]) -> str:
+    """This command's settings go with the run, so a stack that was started with others obeys them too."""
+    corpus_id = await session.store.corpora.save(corpus)
+    return await session.store.runs.save_conditions(session.settings.conditions(corpus_id))
+
+
+async def start(session: Session, workflow: str, request: Value, title: str) -> tuple[Run, bool]:
+    temporal = await session.temporal()
+    # The UI reads a summary as Markdown.
+    summary = "`{}`".format(shorten(title, 100).replace("`", "'"))
+    return await watch(session, temporal, temporal.start(workflow, request, summary))
+
+
+async def watch(session: Session, temporal: "Temporal", starting: Awaitable[Execution]) -> tuple[Run, bool]:
+    """Returns the ended run, and whether Ctrl-C cancelled it."""
+    started = asyncio.ensure_future(starting)
+
+    async def ended() -> Run:
+        execution = await asyncio.shield(started)
+        hint = f"`outlast resume {execution.run_id}` finishes the run."
+        await session.while_up(temporal.wait(execution), hint)
+        return await session.store.runs.get(execution.run_id)
+
+    try:
+        execution = await asyncio.shield(started)
+        _announce(session, execution)
+        async with _progress(session, execution.run_id):
+            return await ended(), False
+    except asyncio.CancelledError:
+        say("Cancelling the run. Press Ctrl-C again to leave it unfinished.")
+        await temporal.cancel(await started)
+        return await ended(), True
+
+
+def _announce(session: Session, execution: Execution) -> None:
+    say(f"Run {execution.run_id}")
+    if ui := session.wiring.temporal_ui_url:
+        link = f"{ui}/namespaces/default/workflows/{quote(execution.workflow_id, safe='')}"
+        say(f"In the Temporal UI, while `outlast up` runs: {link}")
+    else:
+        say(f"In the Temporal UI: workflow {execution.workflow_id}")
+
+
+@asynccontextmanager
+async def _progress(session: Session, run_id: str) -> AsyncIterator[None]:
+    """On a terminal, a line for each thread that changes in place; elsewhere, a line for each change."""
+    latest: dict[str, str] = {}
+
+    async def follow(thread_id: str) -> None:
+        async for page in session.store.feed.follow(thread_id, kinds=kinds(TurnSent, ToolCalled, TurnSettled)):
+            for entry in page:
+                latest[thread_id] = f"  {thread_id.removeprefix(run_id + '-')}: {_describe(entry.fact)}"
+                if err.is_terminal:
+                    live.update(plain("\n".join(latest.values()), "dim"), refresh=True)
+                else:
+                    say(latest[thread_id])
+
+    async def follow_all() -> None:
+        followed: set[str] = set()
+        async with asyncio.TaskGroup() as group:
+            while True:
+                for thread in await session.store.threads.of_run(run_id):
+                    if thread.id not in followed:
+                        followed.add(thread.id)
+                        group.create_task(follow(thread.id))
+                await asyncio.sleep(0.2)
+
+    with Live(console=err, transient=True, auto_refresh=False) as live:
+        following = asyncio.create_task(follow_all())
+        try:
+            yield
+        finally:
+            following.cancel()
+            await asyncio.gather(following, return_exceptions=True)
+
+
+def _describe(fact: Fact) -> str:
+    if isinstance(fact, ToolCalled):
+        return f"{fact.name} (subagent)" if fact.subagent else fact.name
+    return fact.settlement.outcome if isinstance(fact, TurnSettled) else "sent"

@@ -1,0 +1,93 @@
+"""How workflows take their input and call their steps: every timeout and retry policy is here."""
+
+import asyncio
+from datetime import timedelta
+from typing import TypeVar
+
+from temporalio import workflow
+from temporalio.common import RetryPolicy
+from temporalio.exceptions import ActivityError, ApplicationError, is_cancelled_exception
+
+from domain import steps
+from domain.base import Request
+from domain.errors import UsageError
+from domain.runs import Execution
+from domain.steps import In, Out, Step, TurnEnded, TurnRef
+from domain.text import validated
+
+R = TypeVar("R", bound=Request)
+
+# About ten minutes of tries: enough to outlast a restart of anything.
+_RETRY = RetryPolicy(
+    initial_interval=timedelta(milliseconds=100), maximum_interval=timedelta(seconds=10), maximum_attempts=60
+)
+
+
+def parse(model: type[R], given: tuple[object, ...]) -> R:
+    """Workflows take their input untyped: input that Temporal itself fails to decode is retried for ever."""
+    try:
+        if len(given) != 1 or not isinstance(given[0], dict):
+            needed = ", ".join(name for name, field in model.model_fields.items() if field.is_required())
+            raise UsageError(f"The input must be one JSON object, with: {needed}.")
+        return validated(model, given[0])
+    except UsageError as error:
+        raise ApplicationError(str(error), type=UsageError.__name__, non_retryable=True) from None
+
+
+def execution() -> Execution:
+    info = workflow.info()
+    return Execution(workflow_id=info.workflow_id, first_run_id=info.first_execution_run_id)
+
+
+async def quick(step: Step[In, Out], value: In, summary: str) -> Out:
+    """A step that only reads or writes the store, run with no round trip to the server.
+
+    It is seen through even if the run is cancelled meanwhile, so that no run is left half stored.
+    """
+    call = workflow.start_local_activity(
+        step.name,
+        value,
+        result_type=step.output,
+        summary=summary,
+        start_to_close_timeout=timedelta(seconds=60),
+        retry_policy=_RETRY,
+    )
+    while not call.done():
+        try:
+            await workflow.wait([call])
+        except asyncio.CancelledError:
+            continue
+    if isinstance(error := call.exception(), ActivityError) and isinstance(error.cause, ApplicationError):
+        raise error.cause
+    result: Out = call.result()
+    return result
+
+
+async def slow(step: Step[In, Out], value: In, summary: str) -> Out:
+    """A step that waits for something outside. Its heartbeat tells of a dead worker within 3 s."""
+    result: Out = await workflow.execute_activity(
+        step.name,
+        value,
+        result_type=step.output,
+        summary=summary,
+        # The step keeps its own, much shorter, time limit.
+        start_to_close_timeout=timedelta(hours=25),
+        heartbeat_timeout=timedelta(seconds=3),
+        retry_policy=_RETRY,
+    )
+    return result
+
+
+def cancelled() -> bool:
+    return workflow.cancellation_reason() is not None
+
+
+async def see_through(turn: TurnRef) -> TurnEnded:
+    """Run a turn until it has settled, as cancelled if the run is. A failure is a result, not an error."""
+    try:
+        if not cancelled():
+            return await slow(steps.RUN_TURN, turn, f"{turn.agent}: research and propose")
+    except (ActivityError, asyncio.CancelledError) as error:
+        if not is_cancelled_exception(error):
+            return await quick(steps.ABANDON_TURN, turn, f"{turn.agent}: give up")
+    return await slow(steps.CANCEL_TURN, turn, f"{turn.agent}: cancel")
