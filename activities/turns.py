@@ -33,6 +33,8 @@ class Turns:
         turn = await self._store.threads.start(turn_id)
         if turn.settlement:
             return turn.settlement
+        if turn.cancel_requested and not turn.started:
+            return await self._store.threads.settle(turn, Settlement(outcome="cancelled"))
         thread = await self._store.threads.get(turn.thread_id)
         attachment = Attachment(self._store, self.agents[thread.agent], thread, turn)
         return await attachment.settle(await attachment.converse())
@@ -68,7 +70,7 @@ class Attachment:
                 return work.result()
             with suppress(TimeoutError, OutlastError):
                 async with asyncio.timeout(_CANCEL_GRACE_S):
-                    await asyncio.wait([work, self._receipt], return_when=asyncio.FIRST_COMPLETED)
+                    await asyncio.wait((work, self._receipt), return_when=asyncio.FIRST_COMPLETED)
                     if self._receipt.done():
                         await self._agent.cancel(self._receipt.result())
                     if (ended := await work).outcome == "completed":

@@ -57,7 +57,7 @@ class Service:
         except (ValueError, LookupError, TypeError, AttributeError, aiohttp.ClientError) as error:
             raise BadReply(f"{self.name}'s reply is outside its protocol: {shorten(repr(error), 200)}") from error
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         await self._client.aclose()
 
     def _refusal(self, response: httpx.Response) -> Exception:

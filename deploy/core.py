@@ -30,6 +30,6 @@ async def open_core(settings: Settings, wiring: Wiring) -> AsyncIterator[Core]:
         store = await patiently(lambda: opened.enter_async_context(open_store(wiring.database_url)), START_PATIENCE_S)
         agents = {name: RUNTIMES[name].connect(endpoint) for name, endpoint in wiring.agents.items()}
         for agent in agents.values():
-            opened.push_async_callback(agent.close)
+            opened.push_async_callback(agent.aclose)
         corpus_id = await store.corpora.save(read_corpus(BUILT_IN_CORPUS))
         yield Core(store, Turns(store, agents), settings.conditions(corpus_id))

@@ -49,5 +49,5 @@ class EveAgent:
     async def cancel(self, receipt: Receipt) -> None:
         await self._eve.json("POST", f"/eve/v1/session/{receipt.conversation_id}/cancel", json={})
 
-    async def close(self) -> None:
-        await self._eve.close()
+    async def aclose(self) -> None:
+        await self._eve.aclose()

@@ -28,9 +28,8 @@ class FlueAgent:
             body["initialData"] = {"outputSchema": thread.output_schema}
         accepted = await self._flue.json("POST", f"{_MOUNT}/{thread.id}", json=body)
         with self._flue.translating():
-            # The receipt of a repeat points at the start of the conversation, where ours is nearer.
-            cursor = thread.cursor if accepted.get("deduplicated") else accepted["offset"]
-            return Receipt(conversation_id=thread.id, id=accepted["submissionId"], cursor=cursor)
+            # Flue's own offset differs between a first send and a repeat. Ours gives both the same events.
+            return Receipt(conversation_id=thread.id, id=accepted["submissionId"], cursor=thread.cursor)
 
     def reader(self, receipt: Receipt) -> FlueReader:
         return FlueReader(self._flue, f"{_MOUNT}/{receipt.conversation_id}", receipt)
@@ -38,5 +37,5 @@ class FlueAgent:
     async def cancel(self, receipt: Receipt) -> None:
         await self._flue.json("POST", f"{_MOUNT}/{receipt.conversation_id}/abort")
 
-    async def close(self) -> None:
-        await self._flue.close()
+    async def aclose(self) -> None:
+        await self._flue.aclose()

@@ -48,7 +48,7 @@ class FlueReader:
                 continue
             place = (raw["position"]["batch"], raw["position"]["index"])
             # Chunks that came after the last control event come again after a reconnect.
-            if place > self._read_to and not self.settlement:
+            if place > self._read_to:
                 self._read_to = place
                 event = AgentEvent(native_type=raw["type"], place=place, **self._note(raw))
                 events.append(NativeEvent(event=event, raw=raw))
@@ -57,6 +57,8 @@ class FlueReader:
     def _note(self, chunk: dict[str, Any]) -> dict[str, Any]:
         """Keep what the settlement will need, and say what the chunk means."""
         match chunk["type"]:
+            case _ if self.settlement:
+                pass
             case "conversation-reset":
                 return self._reset(chunk["snapshot"])
             case "submission-settled" if chunk["submissionId"] == self._submission:

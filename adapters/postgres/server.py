@@ -82,7 +82,7 @@ class PostgresServer:
             return
         nobody = pwd.getpwnam("nobody")
         plain = [word.format(uid=nobody.pw_uid, gid=nobody.pw_gid) for word in _AS_NOBODY]
-        probe = ["test", "-w", data, "-a", "-w", self._sockets, "-a", "-x", self._tools.program("postgres")]
+        probe = ("test", "-w", data, "-a", "-w", self._sockets, "-a", "-x", self._tools.program("postgres"))
         for launcher in (plain, plain + _MAY_PASS):
             with suppress(FileNotFoundError):
                 if subprocess.run([*launcher, *probe], capture_output=True, env=self._tools.bare_env()).returncode == 0:

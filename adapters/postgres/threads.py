@@ -74,8 +74,9 @@ class Threads:
         raise NotFound(f"There is no turn {turn_id}.")
 
     async def start(self, turn_id: str) -> Turn:
-        change = update(turns).where(turns.c.id == turn_id, _UNSETTLED).values(started=True).returning(turns)
-        return await self._database.one(Turn, change) or await self.turn(turn_id)
+        """A turn that was settled or cancelled before this stays as it is."""
+        change = update(turns).where(turns.c.id == turn_id, _UNSETTLED, ~turns.c.cancel_requested).values(started=True)
+        return await self._database.one(Turn, change.returning(turns)) or await self.turn(turn_id)
 
     async def record_receipt(self, turn: Turn, receipt: Receipt, sent: Entry) -> None:
         async with self._database.transaction() as transaction:

@@ -34,7 +34,7 @@ class Tools:
 
     async def install(self) -> None:
         async def fill(lock: int) -> None:
-            argv = [sys.executable, "-P", _HERE / "rattler_child.py", self.prefix, self.cache / "packages"]
+            argv = (sys.executable, "-P", _HERE / "rattler_child.py", self.prefix, self.cache / "packages")
             command = Command(argv, cwd=self.cache, env=os.environ, inherit_fds=[lock])
             await run_to_end("The download from conda-forge", command, self.cache / "logs" / "tools.log")
 

@@ -1,5 +1,7 @@
 """Checks the parts that a variable has replaced. Each client is imported only if it is needed."""
 
+from contextlib import aclosing
+
 from deploy.runtimes import RUNTIMES
 from deploy.settings import REPLACED_BY
 from domain.agents import Endpoint
@@ -18,10 +20,7 @@ async def check_replacement(part: str, address: str, token: str = "") -> None:
 
             await Temporal.connect(address)
         else:
-            agent = RUNTIMES[part].connect(Endpoint(url=address, token=token))
-            try:
+            async with aclosing(RUNTIMES[part].connect(Endpoint(url=address, token=token))) as agent:
                 await agent.preflight()
-            finally:
-                await agent.close()
     except OutlastError as error:
         raise UsageError(f"{error} Check {REPLACED_BY[part]}, or unset it to use the embedded {part}.") from None

@@ -1,0 +1,142 @@
+"""Real Eve, Flue, Temporal and Postgres around an API and a worker that run in the test's own process.
+
+That lets a test give one thread a model of its own, and stop a framework at a moment of its choosing.
+"""
+
+import asyncio
+import secrets
+import socket
+from contextlib import AsyncExitStack, asynccontextmanager
+
+from adapters.processes.child import Child
+from adapters.processes.ports import LOOPBACK, Port
+from adapters.provisioning.apps import App
+from adapters.temporal.client import Temporal
+from adapters.temporal.server import temporal_command
+from deploy.core import open_core
+from deploy.runtimes import RUNTIMES
+from deploy.server import build_server
+from deploy.stack.messages import Wiring
+from deploy.worker import build_worker
+from domain.agents import Endpoint
+from domain.conversation import OWNER, Thread, Turn
+from domain.history import facts
+from domain.scripted.model import ScriptedModel
+from tests.support.waiting import eventually
+
+QUESTION = "How do idempotency keys prevent duplicate payments?"
+
+
+class Models:
+    """The scripted model, except where a test has set another for a thread or for a prompt."""
+
+    def __init__(self):
+        self.special = {}
+
+    async def complete(self, request, caller):
+        model = self.special.get(caller.thread.id) or self.special.get(caller.turn.text) or ScriptedModel()
+        return await model.complete(request, caller)
+
+
+class HeldModel:
+    """The scripted model, once the test lets it answer."""
+
+    def __init__(self, only_agent=None):
+        self.only_agent = only_agent
+        self.called = asyncio.Event()
+        self.go = asyncio.Event()
+
+    async def complete(self, request, caller):
+        if self.only_agent in (None, caller.thread.agent):
+            self.called.set()
+            await self.go.wait()
+        return await ScriptedModel().complete(request, caller)
+
+
+class Framework:
+    def __init__(self, runtime, tools, folder, api_url):
+        self.app = App(runtime, tools)
+        self.port = Port()
+        self.log = folder / f"{runtime.name}.log"
+        self.endpoint = Endpoint(url=self.port.url, token=secrets.token_hex(16), patience_s=30)
+        self._command = self.app.command(folder / runtime.name, self.port, api_url, self.endpoint.token)
+
+    async def start(self):
+        self.child = Child(self.app.runtime.name, self._command, self.log)
+        await self.child.until(lambda: self.port.serves(self.app.runtime.health_path))
+
+    async def kill(self):
+        await self.child.stop()
+
+    async def restart(self):
+        await self.kill()
+        await self.start()
+
+
+class Lab:
+    def __init__(self, core, wiring, frameworks, temporal, models):
+        self.core = core
+        self.store = core.store
+        self.turns = core.turns
+        self.wiring = wiring
+        self.frameworks = frameworks
+        self.temporal = temporal
+        self.models = models
+
+    async def thread(self, agent, model=None, output_schema=None, **conditions):
+        thread = Thread(
+            id=f"test-{secrets.token_hex(8)}",
+            owner=OWNER,
+            agent=agent,
+            conditions=self.core.conditions.model_copy(update=conditions),
+            output_schema=output_schema,
+        )
+        self.models.special[thread.id] = model
+        await self.store.threads.create(thread)
+        return thread
+
+    async def queue(self, thread, text=QUESTION, key=None):
+        return await self.store.threads.accept(Turn.keyed(thread.id, key or secrets.token_hex(4), text))
+
+    async def say(self, thread, text=QUESTION, key=None):
+        return await self.turns.run((await self.queue(thread, text, key)).id)
+
+    async def entries(self, thread_id):
+        return await self.store.history.read(thread_id, raw=True)
+
+    async def facts(self, thread_id, kind):
+        return facts(await self.store.history.read(thread_id), kind)
+
+
+@asynccontextmanager
+async def open_lab(settings, tools, database_url, folder):
+    api_port, temporal_port, ui_port = Port(), Port(), Port()
+    frameworks = {name: Framework(runtime, tools, folder, api_port.url) for name, runtime in RUNTIMES.items()}
+    wiring = Wiring(
+        database_url=database_url,
+        temporal_address=temporal_port.address,
+        temporal_ui_url=ui_port.url,
+        api_url=api_port.url,
+        agents={name: framework.endpoint for name, framework in frameworks.items()},
+        owner_token=secrets.token_hex(16),
+    )
+    async with AsyncExitStack() as running:
+        command = temporal_command(tools, folder / "temporal", temporal_port, ui_port)
+        server = Child("temporal", command, folder / "temporal.log")
+        running.push_async_callback(server.stop)
+        await asyncio.gather(server.until(ui_port.accepts), *(f.start() for f in frameworks.values()))
+        for framework in frameworks.values():
+            running.push_async_callback(framework.kill)
+
+        core = await running.enter_async_context(open_core(settings, wiring))
+        temporal = await Temporal.connect(wiring.temporal_address)
+        await running.enter_async_context(build_worker(core, temporal))
+        models = Models()
+        api = build_server(core, wiring, models)
+        serving = asyncio.create_task(api.serve([socket.create_server((LOOPBACK, api_port.number))]))
+        await eventually(lambda: api.started)
+        try:
+            yield Lab(core, wiring, frameworks, temporal, models)
+        finally:
+            api.should_exit = True
+            await serving
