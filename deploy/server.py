@@ -1,6 +1,9 @@
 """Builds and runs the API."""
 
+import asyncio
 import socket
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
 
 import uvicorn
 
@@ -15,7 +18,15 @@ from domain.chat import Model
 from domain.scripted.model import ScriptedModel
 
 
-def build_server(core: Core, wiring: Wiring, model: Model) -> uvicorn.Server:
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """Signals belong to the command that this server runs in."""
+        yield
+
+
+@asynccontextmanager
+async def serving(core: Core, wiring: Wiring, model: Model, listener: socket.socket) -> AsyncIterator[None]:
     services = Services(
         store=core.store,
         model=model,
@@ -32,9 +43,15 @@ def build_server(core: Core, wiring: Wiring, model: Model) -> uvicorn.Server:
         timeout_keep_alive=120,
         timeout_graceful_shutdown=2,
     )
-    return uvicorn.Server(config)
+    server = _Server(config)
+    running = asyncio.create_task(server.serve([listener]))
+    try:
+        yield
+    finally:
+        server.should_exit = True
+        await running
 
 
 async def serve(settings: Settings, wiring: Wiring, listener: socket.socket) -> None:
-    async with open_core(settings, wiring) as core:
-        await build_server(core, wiring, ScriptedModel()).serve([listener])
+    async with open_core(settings, wiring) as core, serving(core, wiring, ScriptedModel(), listener):
+        await asyncio.Future()

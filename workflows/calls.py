@@ -1,6 +1,7 @@
 """How workflows take their input and call their steps: every timeout and retry policy is here."""
 
 import asyncio
+from collections.abc import Coroutine, Iterable
 from datetime import timedelta
 from typing import TypeVar
 
@@ -15,6 +16,7 @@ from domain.runs import Execution
 from domain.steps import In, Out, Step, TurnEnded, TurnRef
 from domain.text import validated
 
+T = TypeVar("T")
 R = TypeVar("R", bound=Request)
 
 # About ten minutes of tries: enough to outlast a restart of anything.
@@ -76,6 +78,17 @@ async def slow(step: Step[In, Out], value: In, summary: str) -> Out:
         retry_policy=_RETRY,
     )
     return result
+
+
+async def together(calls: Iterable[Coroutine[None, None, T]]) -> list[T]:
+    """Like `gather`, but a cancel is passed on to each call, and what they make of it is the result."""
+    tasks = [asyncio.create_task(call) for call in calls]
+    try:
+        await workflow.wait(tasks)
+    except asyncio.CancelledError:
+        for task in tasks:
+            task.cancel()
+    return [await task for task in tasks]
 
 
 def cancelled() -> bool:

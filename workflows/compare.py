@@ -6,7 +6,7 @@ from temporalio import workflow
 
 from domain import steps
 from domain.compare import CompareRequest, CompareStart, Comparison, compare_operations
-from workflows.calls import cancelled, execution, parse, quick, see_through
+from workflows.calls import cancelled, execution, parse, quick, see_through, together
 
 
 @workflow.defn(name="Compare")
@@ -17,7 +17,7 @@ class Compare:
         opened = await quick(steps.OPEN_COMPARE, start, "Store the run and a thread for each agent")
         workflow.set_current_details(f"Run `{opened.run_id}`: {' and '.join(start.request.agents)}")
 
-        await asyncio.gather(*map(see_through, opened.turns))
+        await together(map(see_through, opened.turns))
 
         measured = await quick(steps.NORMALISE, opened, "Measure both sides from the history")
         review = await quick(steps.REVIEW, measured, "Review the answers blind")

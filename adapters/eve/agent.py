@@ -24,9 +24,7 @@ class EveAgent:
     async def open(self, thread: Thread) -> str:
         # The session is created empty. A first message sent with it would go under a key of another kind,
         # which a repeated send could not match.
-        created = await self._eve.json(
-            "POST", "/eve/v1/session", json={"operationId": thread.id}, headers={"outlast-thread": thread.id}
-        )
+        created = await self._eve.json("POST", "/eve/v1/session", json={"operationId": thread.id})
         with self._eve.translating():
             return str(created["sessionId"])
 

@@ -1,14 +1,14 @@
-"""Each framework's own client must read a turn as our adapter did.
-
-It sends the same message under the same key, so it reads the very same turn.
-"""
+"""A framework's own client sends a message, and our adapter must read the answer as that client does."""
 
 import asyncio
 import json
 from pathlib import Path
 
+from domain.conversation import Receipt
 from domain.errors import UsageError
 from tests.support.lab import HeldModel
+
+SCRIPT = Path(__file__).with_name("oracle.mjs").read_text()
 
 
 class BrokenModel:
@@ -16,47 +16,50 @@ class BrokenModel:
         raise UsageError("The model refuses.")
 
 
-async def read_by_own_client(lab, tools, agent, turn):
-    framework = lab.frameworks[agent]
-    env = {
-        "AGENT": agent,
-        "URL": framework.endpoint.url,
-        "TOKEN": framework.endpoint.token,
-        "CONVERSATION": (await lab.store.threads.get(turn.thread_id)).conversation_id,
-        "KEY": turn.id,
-        "TEXT": turn.text,
-    }
-    script = Path(__file__).with_name("oracle.mjs").read_text()
+async def read_both_ways(lab, tools, thread, text, meanwhile=None):
+    framework, adapter = lab.frameworks[thread.agent], lab.turns.agents[thread.agent]
+    turn = await lab.store.threads.start((await lab.queue(thread, text)).id)
+    conversation = await adapter.open(thread)
+    env = {"AGENT": thread.agent, "URL": framework.endpoint.url, "TOKEN": framework.endpoint.token}
     node = await asyncio.create_subprocess_exec(
-        tools.program("node"), "--input-type=module", "-e", script, cwd=framework.app.build, env=env, stdout=-1
+        *(tools.program("node"), "--input-type=module", "-e", SCRIPT),
+        cwd=framework.app.build,
+        env=env | {"CONVERSATION": conversation, "THREAD": thread.id, "TEXT": text},
+        stdout=asyncio.subprocess.PIPE,
     )
-    return json.loads((await asyncio.wait_for(node.communicate(), 60))[0])
+    receipt = Receipt(conversation_id=conversation, id=(await node.stdout.readline()).decode().strip(), cursor=None)
+    if meanwhile:
+        await meanwhile(adapter, receipt)
+    theirs = json.loads((await node.communicate())[0])
+
+    reader = adapter.reader(receipt)
+    async for _ in reader.read():
+        pass
+    await lab.store.threads.settle(turn, reader.settlement)
+    assert theirs == {"outcome": reader.settlement.outcome, "text": reader.settlement.text}
+    return reader.settlement
 
 
 async def test_both_read_the_same_text_in_each_turn_of_a_conversation(lab, tools, agent):
     thread = await lab.thread(agent)
-    for text in ("What is a lease?", "What is the capital of France?", "How does a saga undo its work?"):
-        turn = await lab.queue(thread, text)
-        ours = await lab.turns.run(turn.id)
-
-        assert ours.text
-        assert await read_by_own_client(lab, tools, agent, turn) == {"outcome": "completed", "text": ours.text}
+    for text, expected in [("What is a lease?", "leases.md"), ("Who is Zorro?", "does not"), ("Sagas?", "sagas.md")]:
+        assert expected in (await read_both_ways(lab, tools, thread, text)).text
 
 
 async def test_both_read_a_cancelled_turn(lab, tools, agent):
     model = HeldModel()
-    turn = await lab.queue(await lab.thread(agent, model))
-    running = asyncio.create_task(lab.turns.run(turn.id))
-    await model.called.wait()
-    await lab.turns.cancel(turn.id)
+
+    async def cancel(adapter, receipt):
+        await model.called.wait()
+        await adapter.cancel(receipt)
+
+    settlement = await read_both_ways(lab, tools, await lab.thread(agent, model), "What is a lease?", cancel)
     model.go.set()
 
-    assert (await running).outcome == (await read_by_own_client(lab, tools, agent, turn))["outcome"] == "cancelled"
+    assert settlement.outcome == "cancelled"
 
 
 async def test_both_read_a_failed_turn(lab, tools, agent):
-    turn = await lab.queue(await lab.thread(agent, BrokenModel()))
-    ours = await lab.turns.run(turn.id)
+    settlement = await read_both_ways(lab, tools, await lab.thread(agent, BrokenModel()), "What is a lease?")
 
-    assert ours.failure.kind == "model_error"
-    assert ours.outcome == (await read_by_own_client(lab, tools, agent, turn))["outcome"] == "failed"
+    assert settlement.failure.kind == "model_error"

@@ -15,14 +15,13 @@ from adapters.temporal.client import Temporal
 from adapters.temporal.server import temporal_command
 from deploy.core import open_core
 from deploy.runtimes import RUNTIMES
-from deploy.server import build_server
+from deploy.server import serving
 from deploy.stack.messages import Wiring
 from deploy.worker import build_worker
 from domain.agents import Endpoint
 from domain.conversation import OWNER, Thread, Turn
 from domain.history import facts
 from domain.scripted.model import ScriptedModel
-from tests.support.waiting import eventually
 
 QUESTION = "How do idempotency keys prevent duplicate payments?"
 
@@ -132,11 +131,6 @@ async def open_lab(settings, tools, database_url, folder):
         temporal = await Temporal.connect(wiring.temporal_address)
         await running.enter_async_context(build_worker(core, temporal))
         models = Models()
-        api = build_server(core, wiring, models)
-        serving = asyncio.create_task(api.serve([socket.create_server((LOOPBACK, api_port.number))]))
-        await eventually(lambda: api.started)
-        try:
-            yield Lab(core, wiring, frameworks, temporal, models)
-        finally:
-            api.should_exit = True
-            await serving
+        listener = socket.create_server((LOOPBACK, api_port.number))
+        await running.enter_async_context(serving(core, wiring, models, listener))
+        yield Lab(core, wiring, frameworks, temporal, models)

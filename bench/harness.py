@@ -1,0 +1,40 @@
+"""What every benchmark needs: the real command in a home of its own, and one way to report."""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+
+@contextmanager
+def fresh_home() -> Iterator[None]:
+    with tempfile.TemporaryDirectory() as home:
+        os.environ["OUTLAST_HOME"] = home
+        # Without its bytecode cache, Python would be measured compiling.
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        try:
+            yield
+        finally:
+            outlast("down")
+
+
+def outlast(*arguments: str, statuses: Sequence[int] = (0,)) -> str:
+    done = subprocess.run([sys.executable, "-P", "-m", "outlast", *arguments], capture_output=True, text=True)
+    if done.returncode not in statuses:
+        sys.exit(f"`outlast {arguments[0]}` ended with {done.returncode}:\n{done.stdout}{done.stderr}")
+    return done.stdout
+
+
+def seconds(*arguments: str) -> float:
+    began = time.perf_counter()
+    outlast(*arguments)
+    return time.perf_counter() - began
+
+
+def report(label: str, samples: Sequence[float], note: str = "") -> None:
+    spread = f"{min(samples):.3f} to {max(samples):.3f}, n={len(samples)}"
+    print(f"{label:<40} {statistics.median(samples):7.3f} s  ({spread})  {note}", flush=True)
