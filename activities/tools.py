@@ -8,8 +8,9 @@ from adapters.postgres.store import Store
 from domain import tools
 from domain.base import Value
 from domain.conversation import Thread, Turn
-from domain.publication import Draft
-from domain.tools import DraftRef, Found, Plan, PlanRecorded, ProposalState, Search
+from domain.errors import NotFound
+from domain.publication import Draft, Proposal, Publication
+from domain.tools import DraftRef, Found, Plan, PlanRecorded, ProposalRef, ProposalState, Search
 
 Handler = Callable[[Thread, Turn, Any], Awaitable[Value]]
 
@@ -25,6 +26,8 @@ class ResearchTools:
             tools.SEARCH.name: self.search,
             tools.RECORD_DRAFT.name: self.record_draft,
             tools.PROPOSE.name: self.propose,
+            tools.STATUS.name: self.status,
+            tools.PUBLISH.name: self.publish,
         }
 
     async def record_plan(self, _thread: Thread, _turn: Turn, plan: Plan) -> PlanRecorded:
@@ -39,7 +42,26 @@ class ResearchTools:
 
     async def propose(self, thread: Thread, turn: Turn, ref: DraftRef) -> ProposalState:
         draft = await self._store.publications.draft(thread.id, ref.draft_id)
-        proposal = await self._store.publications.propose(draft, turn)
+        return await self._state(await self._store.publications.propose(draft, turn))
+
+    async def status(self, thread: Thread, _turn: Turn, ref: ProposalRef) -> ProposalState:
+        return await self._state(await self._own(thread, ref))
+
+    async def publish(self, thread: Thread, turn: Turn, ref: ProposalRef) -> Publication:
+        proposal = await self._own(thread, ref)
+        return await self._store.effects.publish(proposal.id, turn, thread.conditions.failures)
+
+    async def _own(self, thread: Thread, ref: ProposalRef) -> Proposal:
+        proposal = await self._store.publications.proposal(ref.proposal_id)
+        if proposal.thread_id != thread.id:
+            raise NotFound(f"There is no proposal {ref.proposal_id}.")
+        return proposal
+
+    async def _state(self, proposal: Proposal) -> ProposalState:
         return ProposalState(
-            proposal_id=proposal.id, status=proposal.status, title=proposal.title, checksum=proposal.checksum
+            proposal_id=proposal.id,
+            status=proposal.status,
+            title=proposal.title,
+            checksum=proposal.checksum,
+            publication=await self._store.effects.of_proposal(proposal.id) if proposal.status == "published" else None,
         )

@@ -10,7 +10,7 @@ from contextlib import aclosing, suppress
 
 from activities.patience import PAUSE_S, patiently
 from adapters.postgres.store import Store
-from adapters.postgres.threads import entry_of
+from adapters.postgres.turns import entry_of
 from domain.agents import Agent, NativeEvent, TurnReader
 from domain.base import now
 from domain.conversation import Receipt, Settlement, Thread, Turn
@@ -30,23 +30,23 @@ class Turns:
 
     async def run(self, turn_id: str) -> Settlement:
         """Cancelling this task only detaches from the turn. `cancel` stops it."""
-        turn = await self._store.threads.start(turn_id)
+        turn = await self._store.turns.start(turn_id)
         if turn.settlement:
             return turn.settlement
         if turn.cancel_requested and not turn.started:
-            return await self._store.threads.settle(turn, Settlement(outcome="cancelled"))
+            return await self._store.turns.settle(turn, Settlement(outcome="cancelled"))
         thread = await self._store.threads.get(turn.thread_id)
         attachment = Attachment(self._store, self.agents[thread.agent], thread, turn)
         return await attachment.settle(await attachment.converse())
 
     async def cancel(self, turn_id: str) -> Settlement:
-        await self._store.threads.request_cancel(turn_id)
+        await self._store.turns.request_cancel(turn_id)
         return await self.run(turn_id)
 
     async def abandon(self, turn_id: str) -> Settlement:
         """Settle a turn that nobody can follow any more."""
         gave_up = Settlement.failed("unreachable", "Outlast could not follow the turn. The worker's log says why.")
-        return await self._store.threads.settle(await self._store.threads.turn(turn_id), gave_up)
+        return await self._store.turns.settle(await self._store.turns.get(turn_id), gave_up)
 
 
 class Attachment:
@@ -98,7 +98,7 @@ class Attachment:
         if self._thread.output_schema:
             settlement = with_fallback_data(settlement)
         cursor = self._reader.cursor if self._reader else None
-        return await self._store.threads.settle(self._turn, settlement, cursor)
+        return await self._store.turns.settle(self._turn, settlement, cursor)
 
     async def _send_and_follow(self) -> Settlement:
         try:
@@ -119,7 +119,7 @@ class Attachment:
             self._thread = await self._store.threads.bind(self._thread, await self._agent.open(self._thread))
         receipt = await self._agent.send(self._thread, self._turn)
         sent = entry_of(self._turn, TurnSent(version=version, receipt_id=receipt.id))
-        await self._store.threads.record_receipt(self._turn, receipt, sent.model_copy(update={"at": began}))
+        await self._store.turns.record_receipt(self._turn, receipt, sent.model_copy(update={"at": began}))
         return receipt
 
     async def _record(self, batch: list[NativeEvent]) -> None:

@@ -1,7 +1,7 @@
 """The one place that builds HTTP clients, and that turns their failures into ours."""
 
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
 from typing import Any
 
 import aiohttp
@@ -65,7 +65,10 @@ class Service:
         if status in (401, 403):
             # The body is left out: some servers repeat the token in it.
             return UsageError(f"{self.name} refused our token ({status}). Give both sides the same one.")
-        said = f"{self.name} answered {status}: {shorten(response.text.replace(chr(0), ''), 300)}"
+        reason = response.text.replace("\0", "")
+        with suppress(ValueError, LookupError, TypeError):
+            reason = load_agent_json(reason)["error"]["message"]
+        said = f"{self.name} answered {status}: {shorten(str(reason), 300)}"
         return Unavailable(said) if status >= 500 or status in (408, 429) else UsageError(said)
 
 

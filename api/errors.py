@@ -7,10 +7,17 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from domain.base import Value
-from domain.errors import Conflict, NotFound, OutlastError, Unavailable, UsageError
+from domain.errors import Conflict, NotFound, OutlastError, TooMany, Unavailable, UsageError
 from domain.text import explain
 
-_STATUSES = [(NotFound, 404), (Conflict, 409), (UsageError, 422), (Unavailable, 503), (OutlastError, 502)]
+_STATUSES = [
+    (NotFound, 404),
+    (Conflict, 409),
+    (TooMany, 429),
+    (UsageError, 422),
+    (Unavailable, 503),
+    (OutlastError, 502),
+]
 
 
 class Problem(Value):

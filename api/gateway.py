@@ -6,10 +6,12 @@ from fastapi import APIRouter, Response
 from fastapi.responses import JSONResponse
 
 from api.callers import AgentBody, Calling
+from api.errors import status_of
 from api.openai_format import chunks, whole
 from api.services import Uses
 from domain.chat import ChatRequest, Completion
-from domain.history import Entry, ModelAnswered, ModelCalled
+from domain.errors import OutlastError, UsageError
+from domain.history import Entry, ModelAnswered, ModelCalled, ModelRefused
 from domain.text import validated
 
 router = APIRouter()
@@ -27,7 +29,13 @@ async def complete(services: Uses, caller: Calling, body: AgentBody) -> Response
     called = ModelCalled(call_id=call_id, subagent=caller.subagent, asked=request.asked(), applied=settings)
     await services.store.history.append(Entry.of(caller, called, raw=body))
 
-    completion = await services.model.complete(request, caller) if caller.turn else _TURN_IS_OVER
+    try:
+        if caller.subagent and caller.thread.conditions.failures.subagent:
+            raise UsageError("The subagent's model fails on purpose (DEMO_FORCE_SUBAGENT_FAILURE).")
+        completion = await services.model.complete(request, caller) if caller.turn else _TURN_IS_OVER
+    except OutlastError as error:
+        await services.store.history.append(Entry.of(caller, ModelRefused(call_id=call_id, status=status_of(error))))
+        raise
 
     answered = ModelAnswered(
         call_id=call_id,

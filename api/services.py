@@ -6,9 +6,12 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
+from activities.dispatcher import Dispatcher
+from activities.job_control import JobControl
 from activities.tools import Handler
 from adapters.postgres.store import Store
 from domain.chat import Model
+from domain.conditions import Conditions
 
 
 @dataclass(frozen=True)
@@ -16,7 +19,11 @@ class Services:
     store: Store
     model: Model
     tools: Mapping[str, Handler]
+    dispatcher: Dispatcher
+    jobs: JobControl
+    conditions: Conditions
     agent_tokens: Mapping[str, str]
+    owner_token: str
 
 
 async def _services(request: Request) -> Services:

@@ -14,6 +14,7 @@ from domain.base import Value
 from domain.conversation import Caller
 from domain.errors import Conflict, NotFound, OutlastError, UsageError
 from domain.history import Entry, ToolAnswered, ToolCalled
+from domain.publication import Publication
 from domain.text import shorten, validated
 from domain.tools import REFUSED, TOOLS, Tool
 
@@ -32,8 +33,12 @@ async def call_tool(services: Uses, caller: Calling, name: str, body: AgentBody)
 
     output, message = None, None
     try:
-        output = (await _run(services, caller, _BY_NAME[name], body)).model_dump(mode="json")
+        result = await _run(services, caller, _BY_NAME[name], body)
+        output = result.model_dump(mode="json")
         response = JSONResponse(output)
+        if isinstance(result, Publication) and result.created and caller.thread.conditions.failures.crash_after_effect:
+            # The agent kills itself on this, before its framework sees the reply. That works on any host.
+            response.headers["outlast-crash"] = "now"
     except OutlastError as error:
         message = f"{REFUSED} {error}" if isinstance(error, UsageError) else str(error)
         response = error_response(status_of(error), message)

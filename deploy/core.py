@@ -5,9 +5,11 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 
 from activities.patience import patiently
+from activities.search import Library
 from activities.turns import Turns
 from adapters.corpus.folder import read_corpus
 from adapters.postgres.store import Store, open_store
+from adapters.temporal.client import Temporal
 from deploy.runtimes import RUNTIMES
 from deploy.settings import BUILT_IN_CORPUS, Settings
 from deploy.stack.messages import Wiring
@@ -21,6 +23,8 @@ START_PATIENCE_S = 60
 class Core:
     store: Store
     turns: Turns
+    library: Library
+    temporal: Temporal
     conditions: Conditions
 
 
@@ -32,4 +36,5 @@ async def open_core(settings: Settings, wiring: Wiring) -> AsyncIterator[Core]:
         for agent in agents.values():
             opened.push_async_callback(agent.aclose)
         corpus_id = await store.corpora.save(read_corpus(BUILT_IN_CORPUS))
-        yield Core(store, Turns(store, agents), settings.conditions(corpus_id))
+        temporal = await patiently(lambda: Temporal.connect(wiring.temporal_address), START_PATIENCE_S)
+        yield Core(store, Turns(store, agents), Library(store.corpora), temporal, settings.conditions(corpus_id))

@@ -1,14 +1,18 @@
 """Builds and runs the API."""
 
 import asyncio
+import logging
 import socket
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 
 import uvicorn
 
-from activities.search import Library
+from activities.dispatcher import Dispatcher
+from activities.job_control import JobControl
+from activities.job_tools import JobTools
 from activities.tools import ResearchTools
+from adapters.temporal.jobs import TemporalJobs
 from api.app import create_app
 from api.services import Services
 from deploy.core import Core, open_core
@@ -16,6 +20,10 @@ from deploy.settings import Settings
 from deploy.stack.messages import Wiring
 from domain.chat import Model
 from domain.scripted.model import ScriptedModel
+
+log = logging.getLogger(__name__)
+
+_SWEEP_S = 5
 
 
 class _Server(uvicorn.Server):
@@ -27,10 +35,15 @@ class _Server(uvicorn.Server):
 
 @asynccontextmanager
 async def serving(core: Core, wiring: Wiring, model: Model, listener: socket.socket) -> AsyncIterator[None]:
+    jobs = JobControl(core.store, TemporalJobs(core.temporal))
     services = Services(
         store=core.store,
         model=model,
-        tools=ResearchTools(core.store, Library(core.store.corpora)).handlers(),
+        tools=ResearchTools(core.store, core.library).handlers() | JobTools(core.store, jobs).handlers(),
+        dispatcher=Dispatcher(core.store, core.turns, core.conditions),
+        jobs=jobs,
+        conditions=core.conditions,
+        owner_token=wiring.owner_token,
         agent_tokens={name: endpoint.token for name, endpoint in wiring.agents.items()},
     )
     config = uvicorn.Config(
@@ -45,11 +58,25 @@ async def serving(core: Core, wiring: Wiring, model: Model, listener: socket.soc
     )
     server = _Server(config)
     running = asyncio.create_task(server.serve([listener]))
+    sweeping = asyncio.create_task(_sweep(services))
     try:
         yield
     finally:
+        sweeping.cancel()
+        await services.dispatcher.aclose()
         server.should_exit = True
         await running
+
+
+async def _sweep(services: Services) -> None:
+    """Take up what was stored and then left, by this process before it died or by another."""
+    while True:
+        try:
+            await services.dispatcher.wake_all()
+            await services.jobs.tell_all()
+        except Exception:
+            log.exception("The sweep failed, and will be tried again")
+        await asyncio.sleep(_SWEEP_S)
 
 
 async def serve(settings: Settings, wiring: Wiring, listener: socket.socket) -> None:

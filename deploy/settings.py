@@ -10,7 +10,7 @@ from pydantic import AfterValidator, Field, ValidationError, ValidationInfo, fie
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 import fixtures
-from domain.conditions import Conditions
+from domain.conditions import Conditions, Failures
 from domain.text import explain
 
 BUILT_IN_CORPUS = Path(fixtures.__file__).with_name("corpus")
@@ -44,6 +44,9 @@ class Settings(BaseSettings):
     flue_service_token: _Token | None = None
 
     demo_agent_timeout_ms: int = Field(default=300_000, ge=1, le=86_400_000)
+    demo_fail_publish_attempts: int = Field(default=0, ge=0)
+    demo_crash_after_effect: bool = False
+    demo_force_subagent_failure: bool = False
 
     @field_validator("database_url")
     @classmethod
@@ -68,7 +71,12 @@ class Settings(BaseSettings):
         return token
 
     def conditions(self, corpus_id: str) -> Conditions:
-        return Conditions(corpus_id=corpus_id, timeout_ms=self.demo_agent_timeout_ms)
+        failures = Failures(
+            publish_attempts=self.demo_fail_publish_attempts,
+            crash_after_effect=self.demo_crash_after_effect,
+            subagent=self.demo_force_subagent_failure,
+        )
+        return Conditions(corpus_id=corpus_id, timeout_ms=self.demo_agent_timeout_ms, failures=failures)
 
 
 REPLACED_BY = {

@@ -7,25 +7,28 @@ from datetime import timedelta
 from temporalio.worker import Worker
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
 
-from activities.patience import patiently
+from activities.job_steps import JobSteps
 from activities.runs import RunSteps
 from adapters.temporal.activities import as_activity
-from adapters.temporal.client import Temporal
-from deploy.core import START_PATIENCE_S, Core, open_core
+from deploy.core import Core, open_core
 from deploy.settings import Settings
 from deploy.stack.messages import Wiring
 from domain.runs import TASK_QUEUE
 from workflows.compare import Compare
+from workflows.compare_backends import CompareBackends
+from workflows.fallback import Fallback
+from workflows.research_report import ResearchReport
+from workflows.validate_artifact import ValidateArtifact
 
-WORKFLOWS = [Compare]
+WORKFLOWS = [Compare, Fallback, ResearchReport, ValidateArtifact, CompareBackends]
 # The domain is pure, and importing it again for each run would take longer than the run.
 RUNNER = SandboxedWorkflowRunner(SandboxRestrictions.default.with_passthrough_modules("domain"))
 
 
-def build_worker(core: Core, temporal: Temporal) -> Worker:
-    steps = RunSteps(core.store, core.turns, core.conditions).steps()
+def build_worker(core: Core) -> Worker:
+    steps = RunSteps(core.store, core.turns, core.conditions).steps() | JobSteps(core.store, core.library).steps()
     return Worker(
-        temporal.client,
+        core.temporal.client,
         task_queue=TASK_QUEUE,
         workflows=WORKFLOWS,
         workflow_runner=RUNNER,
@@ -39,8 +42,6 @@ def build_worker(core: Core, temporal: Temporal) -> Worker:
 
 
 async def work(settings: Settings, wiring: Wiring, on_ready: Callable[[], object]) -> None:
-    async with open_core(settings, wiring) as core:
-        temporal = await patiently(lambda: Temporal.connect(wiring.temporal_address), START_PATIENCE_S)
-        async with build_worker(core, temporal):
-            on_ready()
-            await asyncio.Future()
+    async with open_core(settings, wiring) as core, build_worker(core):
+        on_ready()
+        await asyncio.Future()

@@ -29,6 +29,7 @@ class CompareRequest(Request):
     prompt: Prompt
     agents: tuple[str, ...] = DEFAULT_AGENTS
     conditions_id: Id | None = Field(default=None, description="Stored conditions. Left out: the stack's own.")
+    job_id: Id | None = Field(default=None, description="The compare-backends job that this run does.")
 
     @field_validator("agents")
     @classmethod

@@ -13,10 +13,19 @@ class ModelSettings(Value):
     max_output_tokens: int = 4096
 
 
+class Failures(Value):
+    """Failures that are made on purpose."""
+
+    publish_attempts: int = 0
+    crash_after_effect: bool = False
+    subagent: bool = False
+
+
 class Conditions(Value):
     corpus_id: str
     model: ModelSettings = ModelSettings()
     timeout_ms: int = 300_000
+    failures: Failures = Failures()
 
     @property
     def id(self) -> str:

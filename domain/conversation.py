@@ -13,6 +13,10 @@ OWNER = "owner"
 
 Outcome = Literal["completed", "failed", "cancelled"]
 FailureKind = Literal["unreachable", "timeout", "model_error", "agent_error", "bad_reply", "refused"]
+ThreadKind = Literal["direct", "compare", "fallback"]
+# A person can write to these and decide on their proposals. A compare run's thread ends at its proposal.
+CONVERSATIONAL: tuple[ThreadKind, ...] = ("direct", "fallback")
+MAX_QUEUED_TURNS = 100
 
 
 class Failure(Value):
@@ -46,6 +50,11 @@ class Thread(Value):
     owner: str
     agent: str
     conditions: Conditions
+    kind: ThreadKind = "direct"
+    # Whether each turn takes the conditions that the stack has by then, as no command fixed any.
+    follows_stack: bool = False
+    # How many jobs lie between a person and this thread.
+    depth: int = 0
     run_id: str | None = None
     output_schema: dict[str, JsonValue] | None = None
     conversation_id: str | None = None

@@ -3,6 +3,7 @@
 OutlastError
 ├── UsageError        wrong input or set-up; repeating the call cannot help
 │   ├── NotFound      no such thing, or it is someone else's
+│   ├── TooMany       a stated limit is reached; it may pass later
 │   └── Conflict      the thing is in a state that forbids the call
 ├── Unavailable       a service did not answer; the call may have happened, so repeat it only under its key
 └── BadReply          a service answered outside its protocol
@@ -22,6 +23,10 @@ class NotFound(UsageError):
 
 
 class Conflict(UsageError):
+    pass
+
+
+class TooMany(UsageError):
     pass
 
 

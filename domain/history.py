@@ -9,6 +9,7 @@ from pydantic import Field, JsonValue
 from domain.base import Value, now
 from domain.conditions import ModelSettings
 from domain.conversation import Caller, Settlement
+from domain.decisions import Decision
 
 
 class TurnAccepted(Value):
@@ -72,6 +73,12 @@ class ModelAnswered(Value):
     tool_names: tuple[str, ...]
 
 
+class ModelRefused(Value):
+    kind: Literal["model_refused"] = "model_refused"
+    call_id: str
+    status: int
+
+
 class ToolCalled(Value):
     kind: Literal["tool_called"] = "tool_called"
     call_id: str
@@ -93,6 +100,32 @@ class ProposalMade(Value):
     checksum: str
 
 
+class Decided(Value):
+    kind: Literal["decided"] = "decided"
+    subject_id: str = Field(description="A proposal or a job.")
+    decision: Decision
+
+
+class EffectAttempted(Value):
+    kind: Literal["effect_attempted"] = "effect_attempted"
+    proposal_id: str
+    result: Literal["committed", "repeated", "failed", "refused"]
+
+
+class EffectCommitted(Value):
+    kind: Literal["effect_committed"] = "effect_committed"
+    proposal_id: str
+    publication_id: str
+    checksum: str
+
+
+class JobChanged(Value):
+    kind: Literal["job_changed"] = "job_changed"
+    job_id: str
+    name: str
+    status: str
+
+
 Fact = Annotated[
     TurnAccepted
     | TurnSent
@@ -101,9 +134,14 @@ Fact = Annotated[
     | AgentEvent
     | ModelCalled
     | ModelAnswered
+    | ModelRefused
     | ToolCalled
     | ToolAnswered
-    | ProposalMade,
+    | ProposalMade
+    | Decided
+    | EffectAttempted
+    | EffectCommitted
+    | JobChanged,
     Field(discriminator="kind"),
 ]
 

@@ -1,4 +1,4 @@
-"""Drafts, and proposals to publish them."""
+"""From a draft, through a proposal and its approval, to a publication."""
 
 import hashlib
 from datetime import datetime
@@ -8,6 +8,7 @@ from pydantic import Field
 
 from domain.base import Request, Value, digest, now
 from domain.conversation import Turn
+from domain.decisions import Decision
 
 
 class Citation(Request):
@@ -45,6 +46,8 @@ class Proposal(Value):
     artifact: str
     checksum: str
     status: ProposalStatus = "pending"
+    decision: Decision | None = None
+    publish_attempts: int = 0
     created_at: datetime = Field(default_factory=now)
 
     @classmethod
@@ -59,3 +62,27 @@ class Proposal(Value):
             artifact=artifact,
             checksum=checksum(artifact),
         )
+
+    def notice(self, decision: Decision) -> Turn:
+        """The turn that tells the agent. Its key is the proposal's, so the agent is told once."""
+        next_step = "Publish it and report the receipt." if decision.verdict == "approved" else "Nothing more is due."
+        return Turn.keyed(self.thread_id, self.id, f"Proposal {self.id} was {decision.verdict}. {next_step}")
+
+    def obstacle(self) -> str | None:
+        """Why this may not be published, if there is a reason."""
+        if self.decision is None:
+            return "No person has approved this proposal."
+        if self.decision.verdict != "approved":
+            return "This proposal was denied."
+        if self.decision.checksum != checksum(self.artifact):
+            return "The text is no longer the one that was approved."
+        return None
+
+
+class Publication(Value):
+    """A published artifact, with its receipt."""
+
+    publication_id: str
+    created: bool = Field(description="True only in the answer to the one call that published it.")
+    checksum: str
+    artifact: str

@@ -7,7 +7,7 @@ from pydantic import Field, JsonValue
 
 from domain.base import Value, digest, now
 from domain.conditions import Conditions
-from domain.conversation import Thread, Turn
+from domain.conversation import Thread, ThreadKind
 
 TASK_QUEUE = "outlast"
 
@@ -38,12 +38,17 @@ class Run(Value):
     result: dict[str, JsonValue] | None = None
     created_at: datetime = Field(default_factory=now)
 
-    def side(self, agent: str, prompt: str) -> tuple[Thread, Turn]:
-        """The agent's thread in this run and its one turn, with ids fixed before any model runs."""
-        thread = Thread(
-            id=f"{self.id}-{agent}", owner=self.owner, agent=agent, conditions=self.conditions, run_id=self.id
+    def thread(self, name: str, agent: str, kind: ThreadKind, depth: int = 0) -> Thread:
+        """A thread of this run, with an id that is fixed before any model runs."""
+        return Thread(
+            id=f"{self.id}-{name}",
+            owner=self.owner,
+            agent=agent,
+            conditions=self.conditions,
+            kind=kind,
+            depth=depth,
+            run_id=self.id,
         )
-        return thread, Turn.keyed(thread.id, "request", prompt)
 
 
 class RunEnding(Value):

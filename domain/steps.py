@@ -7,11 +7,14 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from domain.base import Value
-from domain.compare import CompareStart
+from domain.compare import CompareRequest, CompareStart
 from domain.conversation import Outcome
+from domain.fallback import Classified, FailureClass, FallbackStart
+from domain.jobs import JobStatus
 from domain.review import Review
 from domain.runs import RunEnding
 from domain.sides import Side
+from domain.tools import JobRef
 
 In = TypeVar("In", bound=Value)
 Out = TypeVar("Out", bound=Value)
@@ -44,6 +47,26 @@ class Measured(Value):
     sides: tuple[Side, ...]
 
 
+class TurnToClassify(Value):
+    turn: TurnRef
+    on: tuple[FailureClass, ...]
+
+
+class JobProgress(Value):
+    status: JobStatus
+    decided: bool
+
+
+class JobComparison(Value):
+    job_id: str
+    run_id: str
+
+
+class JobFailure(Value):
+    job_id: str
+    error: str
+
+
 class Done(Value):
     pass
 
@@ -55,3 +78,17 @@ ABANDON_TURN = Step("abandon_turn", TurnRef, TurnEnded)
 NORMALISE = Step("normalise", Opened, Measured)
 REVIEW = Step("review", Measured, Review)
 PERSIST = Step("persist", RunEnding, Done)
+
+OPEN_FALLBACK = Step("open_fallback", FallbackStart, Opened)
+CLASSIFY = Step("classify", TurnToClassify, Classified)
+OPEN_SECOND = Step("open_second", FallbackStart, Opened)
+
+SEARCH_QUESTION = Step("search_question", JobRef, JobProgress)
+SEARCH_RELATED = Step("search_related", JobRef, JobProgress)
+DRAFT_REPORT = Step("draft_report", JobRef, JobProgress)
+READ_DECISION = Step("read_decision", JobRef, JobProgress)
+RETURN_REPORT = Step("return_report", JobRef, JobProgress)
+VALIDATE_DRAFT = Step("validate_draft", JobRef, JobProgress)
+READ_COMPARE_REQUEST = Step("read_compare_request", JobRef, CompareRequest)
+RETURN_COMPARISON = Step("return_comparison", JobComparison, JobProgress)
+FAIL_JOB = Step("fail_job", JobFailure, JobProgress)

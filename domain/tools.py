@@ -4,13 +4,14 @@ No tool takes a URL, a path, a destination or an identity. Who is calling comes 
 """
 
 from dataclasses import dataclass
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any, Generic, Literal, TypeVar
 
-from pydantic import Field
+from pydantic import Field, JsonValue
 
 from domain.base import Request, Value
 from domain.corpus import Passage
-from domain.publication import Draft, ProposalStatus
+from domain.jobs import JobName, JobRequest, JobStatus
+from domain.publication import Draft, ProposalStatus, Publication
 from domain.text import MAX_PROMPT_CHARS, Id
 
 # Opens the message of an error that calling again cannot cure.
@@ -54,6 +55,27 @@ class ProposalState(Value):
     status: ProposalStatus
     title: str
     checksum: str
+    publication: Publication | None = None
+
+
+class ProposalRef(Request):
+    proposal_id: Id
+
+
+class JobRef(Request):
+    job_id: Id
+
+
+class JobState(Value):
+    job_id: str
+    name: JobName
+    status: JobStatus
+    output: JsonValue
+    error: str | None
+
+
+class Relayed(Value):
+    decision: Literal["approved", "denied", "awaiting_user"]
 
 
 RECORD_PLAN = Tool("record_plan", "Record a short plan before you start the research.", Plan, PlanRecorded)
@@ -71,8 +93,25 @@ PROPOSE = Tool(
     DraftRef,
     ProposalState,
 )
+STATUS = Tool(
+    "get_publication_status", "Read a proposal's decision, and its receipt if it has one.", ProposalRef, ProposalState
+)
+PUBLISH = Tool(
+    "publish_artifact", "Publish an approved proposal. A repeat returns the first receipt.", ProposalRef, Publication
+)
+START_JOB = Tool(
+    "start_child_job", "Start a job. A second start of it in one turn returns the first.", JobRequest, JobState
+)
+GET_JOB = Tool("get_child_job", "Read a job and its output. Waits a while if it is running.", JobRef, JobState)
+RELAY_APPROVAL = Tool(
+    "submit_child_job_approval", "Pass the user's stored decision on to a job. It cannot make one.", JobRef, Relayed
+)
+CANCEL_JOB = Tool("cancel_child_job", "Cancel a job that has not ended.", JobRef, JobState)
 
-TOOLS: tuple[Tool[Any, Any], ...] = (RECORD_PLAN, SEARCH, RECORD_DRAFT, PROPOSE)
+TOOLS: tuple[Tool[Any, Any], ...] = (
+    *(RECORD_PLAN, SEARCH, RECORD_DRAFT, PROPOSE, STATUS, PUBLISH),
+    *(START_JOB, GET_JOB, RELAY_APPROVAL, CANCEL_JOB),
+)
 
 
 def manifest() -> list[dict[str, Any]]:

@@ -23,21 +23,55 @@ app = typer.Typer(
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 RunId = Annotated[str, typer.Argument(metavar="RUN", help="A run's id, or the start of it.")]
 Agents = Annotated[str, typer.Option(metavar="A,B", help="The agents, by name.")]
+Orchestrator = Annotated[str, typer.Option(metavar="NAME", help="What runs the steps.")]
+Question = Annotated[str, typer.Argument(help="What to research.")]
+UserName = Annotated[str, typer.Argument(metavar="NAME")]
 Corpus = Annotated[Path | None, typer.Option(metavar="DIR", help="A folder of text and Markdown files to research.")]
 
 
 @app.command()
 def compare(
-    prompt: Annotated[str, typer.Argument(help="What to research.")],
+    prompt: Question,
     agents: Agents = "eve,flue",
     corpus: Corpus = None,
-    orchestrator: Annotated[str, typer.Option(metavar="NAME", help="What runs the steps.")] = "temporal",
+    orchestrator: Orchestrator = "temporal",
     json: Json = False,
 ) -> None:
     """Run one prompt on two agents, side by side."""
-    from outlast.commands.compare import compare
+    from outlast.commands.compare import ask_agents
 
-    _run(compare(prompt, _names(agents), corpus, orchestrator, json))
+    _run(ask_agents("Compare", {"prompt": prompt, "agents": _names(agents)}, corpus, orchestrator, json))
+
+
+@app.command()
+def fallback(
+    prompt: Question,
+    agents: Agents = "eve,flue",
+    on: Annotated[
+        str | None,
+        typer.Option(metavar="KINDS", help="When to fall back. Left out: unreachable,timeout,model_unavailable."),
+    ] = None,
+    corpus: Corpus = None,
+    orchestrator: Orchestrator = "temporal",
+    json: Json = False,
+) -> None:
+    """Ask one agent, and another if it fails for a passing reason."""
+    from outlast.commands.compare import ask_agents
+
+    given = {"prompt": prompt, "agents": _names(agents)} | ({} if on is None else {"on": _names(on)})
+    _run(ask_agents("Fallback", given, corpus, orchestrator, json))
+
+
+@app.command()
+def chat(
+    agent: Annotated[str, typer.Argument(help="The agent, by name.")],
+    thread: Annotated[str | None, typer.Option(metavar="ID", help="Carry on this thread.")] = None,
+    corpus: Corpus = None,
+) -> None:
+    """Talk to an agent, and approve or deny what it proposes."""
+    from outlast.commands.chat import chat
+
+    _run(chat(agent.lower(), thread, corpus))
 
 
 @app.command()
@@ -134,6 +168,34 @@ def temporal(args: Annotated[list[str] | None, typer.Argument(metavar="-- ARGS")
     from outlast.commands.foreground import temporal
 
     _run(temporal(args or []))
+
+
+users = typer.Typer(help="Manage who may use the API.", no_args_is_help=True, rich_markup_mode=None)
+app.add_typer(users, name="users")
+
+
+@users.command("create")
+def create_user(name: UserName, json: Json = False) -> None:
+    """Create a user's credential, and print it once."""
+    from outlast.commands.users import create
+
+    _run(create(name, json))
+
+
+@users.command("revoke")
+def revoke_user(name: UserName, json: Json = False) -> None:
+    """Revoke a user's credential. Their threads stay."""
+    from outlast.commands.users import revoke
+
+    _run(revoke(name, json))
+
+
+@users.command("list")
+def list_users(json: Json = False) -> None:
+    """List the users."""
+    from outlast.commands.users import list_users
+
+    _run(list_users(json))
 
 
 def _names(listed: str) -> tuple[str, ...]:

@@ -1,7 +1,11 @@
 """Output. Results go to standard output, and everything else to standard error."""
 
+import asyncio
 import json
+import os
 import re
+import select
+import sys
 from collections.abc import Iterable
 
 from rich import box
@@ -26,6 +30,26 @@ def say(text: str) -> None:
 
 def print_line(text: str = "", style: str = "") -> None:
     out.print(plain(text, style), soft_wrap=True)
+
+
+async def ask(prompt: str) -> str:
+    """Read a line while other tasks go on. Raises `EOFError` at the end of the input."""
+    out.print(plain(prompt, "bold"), end="")
+    line = b""
+    # Byte by byte from the descriptor: a buffer would hold lines that the loop could not see, and a
+    # thread that is blocked in `input` would outlast Ctrl-C.
+    while not line.endswith(b"\n"):
+        while not select.select([sys.stdin], [], [], 0)[0]:
+            await asyncio.sleep(0.02)
+        if not (byte := os.read(sys.stdin.fileno(), 1)):
+            break
+        line += byte
+    text = line.decode(errors="surrogateescape")
+    if not (sys.stdin.isatty() and line):
+        print_line(text.rstrip("\r\n"))
+    if not line:
+        raise EOFError
+    return text
 
 
 def print_json(value: object) -> None:

@@ -1,5 +1,8 @@
 """The real programs, installed on first use and shared by all tests."""
 
+import secrets
+from contextlib import AsyncExitStack
+
 import pytest
 from hypothesis import settings as hypothesis_settings
 
@@ -10,6 +13,7 @@ from deploy.settings import Settings
 from outlast.provide import install
 from tests.support.cli import Outlast
 from tests.support.lab import open_lab
+from tests.support.people import Person
 from tests.support.postgres import new_database, postgres_server
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=200)
@@ -65,3 +69,27 @@ async def running(tools, tmp_path_factory):
     outlast = await Outlast(tmp_path_factory.mktemp("home")).up()
     yield outlast
     await outlast("down")
+
+
+@pytest.fixture
+async def people(lab):
+    """Makes new users."""
+    async with AsyncExitStack() as clients:
+
+        async def person():
+            name = f"user-{secrets.token_hex(4)}"
+            token = await lab.store.users.create(name)
+            return await clients.enter_async_context(Person(lab.wiring.api_url, token, name))
+
+        yield person
+
+
+@pytest.fixture
+async def user(people):
+    return await people()
+
+
+@pytest.fixture
+async def owner(lab):
+    async with Person(lab.wiring.api_url, lab.wiring.owner_token) as client:
+        yield client

@@ -1,16 +1,18 @@
 """The connection pool, and the translation of its failures."""
 
+import asyncio
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from typing import Any, TypeVar
 
 import asyncpg
 import pydantic_core
-from sqlalchemy import CursorResult, Executable, exc
+from sqlalchemy import CursorResult, Executable, Select, Table, exc, select, tuple_
 from sqlalchemy.ext.asyncio import AsyncConnection, create_async_engine
 
 from domain.base import Value
 from domain.errors import Unavailable
+from domain.paging import Page
 
 V = TypeVar("V", bound=Value)
 
@@ -43,15 +45,28 @@ class Database:
             raise Unavailable(f"Cannot connect to Postgres: {str(error) or 'no answer in 5 s'}.") from error
 
     async def execute(self, statement: Executable, parameters: Any = None) -> CursorResult[Any]:
-        with _translating():
-            async with self._engine.connect() as connection:
-                return await connection.execute(statement, parameters)
+        async def run() -> CursorResult[Any]:
+            with _translating():
+                async with self._engine.connect() as connection:
+                    return await connection.execute(statement, parameters)
+
+        # Readers hang up all the time, and a statement that is cancelled costs the pool its connection.
+        return await asyncio.shield(run())
 
     async def all(self, model: type[V], statement: Executable, parameters: Any = None) -> list[V]:
         return [model.model_validate(row) for row in (await self.execute(statement, parameters)).mappings()]
 
     async def one(self, model: type[V], statement: Executable, parameters: Any = None) -> V | None:
         return next(iter(await self.all(model, statement, parameters)), None)
+
+    async def page(self, model: type[V], query: Select[Any], table: Table, page: Page) -> list[V]:
+        """Newest first, from below the row that `page.before` names."""
+        place = (table.c.created_at, table.c.id)
+        if page.before:
+            last = table.alias()
+            below = select(last.c.created_at, last.c.id).where(last.c.id == page.before).scalar_subquery()
+            query = query.where(tuple_(*place) < below)
+        return await self.all(model, query.order_by(*(column.desc() for column in place)).limit(page.limit))
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[AsyncConnection]:
@@ -61,6 +76,11 @@ class Database:
 
     async def drop_connections(self) -> None:
         await self._engine.dispose()
+
+
+async def first(transaction: AsyncConnection, model: type[V], statement: Executable) -> V | None:
+    row = (await transaction.execute(statement)).mappings().first()
+    return model.model_validate(row) if row else None
 
 
 @contextmanager

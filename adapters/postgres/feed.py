@@ -1,9 +1,10 @@
 """Follows a thread's history as it grows, whichever process writes it."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Collection, Iterator
+import time
+from collections.abc import AsyncGenerator, Awaitable, Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, TypeVar
 
 import asyncpg
 
@@ -11,6 +12,8 @@ from adapters.postgres.database import Database
 from adapters.postgres.history import History
 from domain.errors import Unavailable
 from domain.history import Entry
+
+T = TypeVar("T")
 
 _PAGE = 200
 _QUIET_S = 10
@@ -26,21 +29,45 @@ class Feed:
         self._listener: asyncio.Task[None] | None = None
 
     async def follow(
-        self, thread_id: str, *, after: int = 0, kinds: Collection[str] | None = None, raw: bool = False
+        self,
+        thread_id: str,
+        *,
+        after: int = 0,
+        kinds: Collection[str] | None = None,
+        raw: bool = False,
+        forever: bool = True,
     ) -> AsyncGenerator[list[Entry]]:
-        """Yield every entry past `after`, in pages, for ever. A quiet spell yields an empty page."""
+        """Yield every entry past `after`, in pages. A quiet spell or an outage yields an empty page."""
         with self._watch(thread_id, kinds) as grown:
             while True:
                 grown.clear()
-                try:
+                page = []
+                with suppress(*([Unavailable] if forever else [])):
                     page = await self._history.read(thread_id, after=after, kinds=kinds, raw=raw, limit=_PAGE)
-                except Unavailable:
-                    page = []
                 yield page
                 after = page[-1].id or after if page else after
                 if len(page) < _PAGE:
+                    if not forever:
+                        return
                     with suppress(TimeoutError):
                         await asyncio.wait_for(grown.wait(), _QUIET_S)
+
+    async def wait_for(
+        self,
+        thread_id: str,
+        kinds: Collection[str],
+        read: Callable[[], Awaitable[T]],
+        is_enough: Callable[[T], bool],
+        timeout_s: float,
+    ) -> T:
+        """Read again whenever an entry of these kinds arrives. Returns the last reading, enough or not."""
+        deadline = time.monotonic() + timeout_s
+        with self._watch(thread_id, kinds) as grown:
+            while not is_enough(latest := await read()) and (left := deadline - time.monotonic()) > 0:
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(grown.wait(), min(left, _QUIET_S))
+                grown.clear()
+        return latest
 
     async def close(self) -> None:
         if self._listener:

@@ -1,16 +1,19 @@
-"""Drafts and proposals."""
+"""Drafts, proposals and their decisions."""
 
-from sqlalchemy import select
+from sqlalchemy import select, update
 from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy.ext.asyncio import AsyncConnection
 
-from adapters.postgres.database import Database
+from adapters.postgres.database import Database, first
 from adapters.postgres.history import append_in
 from adapters.postgres.tables import drafts, proposals
-from adapters.postgres.threads import entry_of
+from adapters.postgres.turns import accept_in, entry_of, hold_open
 from domain.base import digest
 from domain.conversation import Turn
+from domain.decisions import Decision, check_decision
 from domain.errors import NotFound
-from domain.history import ProposalMade
+from domain.history import Decided, Entry, ProposalMade
+from domain.paging import Page
 from domain.publication import Draft, Proposal
 
 
@@ -35,6 +38,7 @@ class Publications:
         proposal = Proposal.of(draft, turn)
         made = ProposalMade(proposal_id=proposal.id, title=proposal.title, checksum=proposal.checksum)
         async with self._database.transaction() as transaction:
+            await hold_open(transaction, turn)
             claim = insert(proposals).on_conflict_do_nothing().returning(proposals.c.id)
             if await transaction.scalar(claim, dict(proposal)):
                 await append_in(transaction, entry_of(turn, made))
@@ -45,3 +49,27 @@ class Publications:
         if found := await self._database.one(Proposal, select(proposals).where(proposals.c.id == proposal_id)):
             return found
         raise NotFound(f"There is no proposal {proposal_id}.")
+
+    async def of_thread(self, thread_id: str, page: Page) -> list[Proposal]:
+        query = select(proposals).where(proposals.c.thread_id == thread_id)
+        return await self._database.page(Proposal, query, proposals, page)
+
+    async def decide(self, proposal_id: str, decision: Decision) -> bool:
+        """True for the one call that made the decision. The agent's notice is queued in the same commit."""
+        async with self._database.transaction() as transaction:
+            proposal = await lock_proposal(transaction, proposal_id)
+            check_decision(decision, proposal.decision, proposal.checksum)
+            if proposal.decision:
+                return False
+            change = update(proposals).where(proposals.c.id == proposal_id)
+            await transaction.execute(change.values(status=decision.verdict, decision=decision))
+            decided = Entry(thread_id=proposal.thread_id, fact=Decided(subject_id=proposal_id, decision=decision))
+            await accept_in(transaction, proposal.notice(decision), decided)
+        return True
+
+
+async def lock_proposal(transaction: AsyncConnection, proposal_id: str) -> Proposal:
+    query = select(proposals).where(proposals.c.id == proposal_id).with_for_update(key_share=True)
+    if found := await first(transaction, Proposal, query):
+        return found
+    raise NotFound(f"There is no proposal {proposal_id}.")

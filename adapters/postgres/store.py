@@ -5,12 +5,16 @@ from contextlib import asynccontextmanager
 
 from adapters.postgres.corpora import Corpora
 from adapters.postgres.database import Database
+from adapters.postgres.effects import Effects
 from adapters.postgres.feed import Feed
 from adapters.postgres.history import History
+from adapters.postgres.jobs import Jobs
 from adapters.postgres.publications import Publications
 from adapters.postgres.runs import Runs
 from adapters.postgres.schema import migrate
 from adapters.postgres.threads import Threads
+from adapters.postgres.turns import TurnQueue
+from adapters.postgres.users import Users
 
 
 class Store:
@@ -19,9 +23,13 @@ class Store:
         self.history = History(database)
         self.feed = Feed(database, self.history)
         self.threads = Threads(database)
+        self.turns = TurnQueue(database)
         self.runs = Runs(database)
         self.corpora = Corpora(database)
         self.publications = Publications(database)
+        self.effects = Effects(database)
+        self.jobs = Jobs(database)
+        self.users = Users(database)
 
 
 @asynccontextmanager

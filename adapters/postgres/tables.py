@@ -11,6 +11,7 @@ from sqlalchemy import (
     ForeignKey,
     Identity,
     Index,
+    Integer,
     MetaData,
     Table,
     Text,
@@ -71,6 +72,9 @@ threads = Table(
     _required("owner", Text),
     _required("agent", Text),
     _required("conditions", _Json),
+    _required("kind", Text),
+    _required("follows_stack", Boolean),
+    _required("depth", Integer),
     Column("run_id", Text, ForeignKey("runs.id")),
     Column("output_schema", _Json),
     Column("conversation_id", Text),
@@ -115,9 +119,52 @@ proposals = Table(
     _required("artifact", Text),
     _required("checksum", Text),
     _required("status", Text),
+    Column("decision", _Json),
+    _required("publish_attempts", Integer),
     _created_at(),
     UniqueConstraint("turn_id"),
     Index("proposals_by_thread", "thread_id", "created_at"),
+)
+
+# A row here is the publication itself. Its unique key is all that makes it happen once.
+effects = Table(
+    "effects",
+    metadata,
+    Column("publication_id", Text, primary_key=True),
+    Column("key", Text, unique=True),
+    _required("proposal_id", Text, ForeignKey("proposals.id")),
+    _required("checksum", Text),
+    _required("artifact", Text),
+    _created_at(),
+    Index("effects_by_proposal", "proposal_id"),
+)
+
+jobs = Table(
+    "jobs",
+    metadata,
+    _id(),
+    _required("thread_id", Text, ForeignKey("threads.id")),
+    _required("request", _Json),
+    _required("orchestrator", Text),
+    _required("status", Text),
+    _required("findings", _Json),
+    Column("approval", _Json),
+    Column("decision", _Json),
+    Column("output", _Json),
+    Column("error", Text),
+    # Whether the orchestrator has yet to hear of the start, the decision or the cancel.
+    _required("untold", Boolean),
+    _created_at(),
+    Index("jobs_by_thread", "thread_id", "created_at"),
+    Index("jobs_untold", "id", postgresql_where=text("untold")),
+)
+
+users = Table(
+    "users",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("token_hash", Text, unique=True),
+    _created_at(),
 )
 
 history = Table(

@@ -31,6 +31,8 @@ export async function callTool(name: string, input: unknown, caller: Caller, sig
     body: JSON.stringify(input),
     signal,
   });
+  // DEMO_CRASH_AFTER_EFFECT: the effect is committed, and the framework must never hear so.
+  if (response.headers.has("outlast-crash")) process.kill(process.pid, "SIGKILL");
   const body: any = await response.json();
   if (!response.ok) throw new Error(body.error.message);
   return body;

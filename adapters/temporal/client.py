@@ -20,7 +20,7 @@ from domain.errors import NotFound, Unavailable, UsageError
 from domain.runs import TASK_QUEUE, Execution
 
 # A task that was with a killed worker or server is lost for this long. The stock value is 10 s.
-_TASK_TIMEOUT = timedelta(seconds=5)
+TASK_TIMEOUT = timedelta(seconds=5)
 
 
 class Temporal:
@@ -35,13 +35,13 @@ class Temporal:
             raise Unavailable(f"Temporal does not answer at {address}.") from error
 
     async def start(self, workflow: str, request: Value, summary: str) -> Execution:
-        with _translating():
+        with translating():
             handle = await self.client.start_workflow(
                 workflow,
                 request,
                 id=f"{workflow.lower()}-{secrets.token_hex(6)}",
                 task_queue=TASK_QUEUE,
-                task_timeout=_TASK_TIMEOUT,
+                task_timeout=TASK_TIMEOUT,
                 static_summary=summary,
             )
         return Execution(workflow_id=handle.id, first_run_id=handle.first_execution_run_id or "")
@@ -50,7 +50,7 @@ class Temporal:
         """Wait until the run has stored its result, through resets and restarts of the server."""
         while True:
             try:
-                with _translating():
+                with translating():
                     await (await self._current(execution)).result()
                 return
             except Unavailable:
@@ -67,14 +67,14 @@ class Temporal:
                     ) from failure
 
     async def cancel(self, execution: Execution) -> None:
-        with _translating():
+        with translating():
             await (await self._current(execution)).cancel()
 
     async def revive(self, execution: Execution) -> None:
         """Rerun a workflow that failed or was terminated. Its steps find what they had done, by their keys."""
         if await self._is_running(execution):
             return
-        with _translating():
+        with translating():
             handle = await self._current(execution)
             async for event in handle.fetch_history_events():
                 if event.event_type == EventType.EVENT_TYPE_WORKFLOW_TASK_COMPLETED:
@@ -90,7 +90,7 @@ class Temporal:
                     return
 
     async def _is_running(self, execution: Execution) -> bool:
-        with _translating():
+        with translating():
             return (await (await self._current(execution)).describe()).status == WorkflowExecutionStatus.RUNNING
 
     async def _current(self, execution: Execution) -> WorkflowHandle[Any, Any]:
@@ -108,7 +108,7 @@ def _root_cause(error: BaseException) -> str:
 
 
 @contextmanager
-def _translating() -> Iterator[None]:
+def translating() -> Iterator[None]:
     try:
         yield
     except RPCError as error:

@@ -6,15 +6,16 @@ from collections.abc import Callable
 from domain.base import digest
 from domain.chat import ChatRequest, Completion, Function, ToolCall
 from domain.conversation import Caller
+from domain.scripted.agent import answer
 from domain.scripted.moves import GaveUp, NextCall
-from domain.scripted.research import find_source, research
+from domain.scripted.research import find_source
 from domain.scripted.transcript import Transcript
 
 Script = Callable[[Transcript], str]
 
 
 class ScriptedModel:
-    def __init__(self, script: Script = research, subagent_script: Script = find_source) -> None:
+    def __init__(self, script: Script = answer, subagent_script: Script = find_source) -> None:
         self._script = script
         self._subagent_script = subagent_script
 

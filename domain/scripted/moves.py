@@ -4,6 +4,7 @@ A script reads as straight-line code and is run again from the top for every mod
 result is already in the transcript returns it; the first that has none stops the script with `NextCall`.
 """
 
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -22,19 +23,20 @@ class NextCall(Exception):
 
 
 class GaveUp(Exception):
-    """A tool refused, or went on failing. The message is the reply to the user."""
+    """The script can go no further. The message is the reply to the user."""
 
 
-def use(transcript: Transcript, tool: Tool[In, Out], arguments: In) -> Out:
-    """Call a tool, again if it failed or was interrupted, in the same way on every framework."""
+def use(transcript: Transcript, tool: Tool[In, Out], arguments: In, until: Callable[[Out], bool] | None = None) -> Out:
+    """Call a tool, and again if it failed, was interrupted or is not done, in the same way on every framework."""
     results = transcript.results(tool.name)
-    if outputs := parsed(results, tool):
+    outputs = parsed(results, tool)
+    if outputs and (until is None or until(outputs[-1]) or len(results) > MAX_RETRIES):
         return outputs[-1]
     if results and REFUSED in results[-1]:
         raise GaveUp(f"I could not use {tool.name}. {results[-1].partition(REFUSED)[2].strip()}")
     if len(results) > MAX_RETRIES:
         raise GaveUp(f"I could not finish: {tool.name} failed {len(results)} times.")
-    raise NextCall(tool.name, arguments.model_dump(mode="json"))
+    raise NextCall(tool.name, arguments.model_dump(mode="json", exclude_none=True))
 
 
 def parsed(results: list[str], tool: Tool[In, Out]) -> list[Out]:

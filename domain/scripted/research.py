@@ -1,13 +1,14 @@
 """The scripts of the research-and-publish skill: the agent's, and its subagent's."""
 
 import re
+from dataclasses import dataclass
 
 from domain.corpus import Passage
 from domain.publication import Citation, Draft, block_quote
-from domain.scripted.moves import delegate, hand_over, load_skill, use
+from domain.scripted.moves import GaveUp, delegate, hand_over, load_skill, use
 from domain.scripted.transcript import Transcript
 from domain.text import shorten
-from domain.tools import PROPOSE, RECORD_DRAFT, RECORD_PLAN, SEARCH, Plan, Search
+from domain.tools import PROPOSE, RECORD_DRAFT, RECORD_PLAN, SEARCH, DraftRef, Plan, Search
 
 _WORD = re.compile(r"[^\W_]+")
 _FILLER = re.compile(
@@ -17,32 +18,42 @@ _FILLER = re.compile(
 _BEST_SOURCE = "Best source:"
 
 
+@dataclass(frozen=True)
+class Finding:
+    passage: Passage
+    draft: DraftRef
+    researcher_answered: bool
+
+
+def is_usable(question: str) -> bool:
+    return not all(_FILLER.fullmatch(word) for word in _WORD.findall(question.casefold()))
+
+
 def research(transcript: Transcript) -> str:
     question = transcript.request
-    if all(_FILLER.fullmatch(word) for word in _WORD.findall(question.casefold())):
+    if not is_usable(question):
         return "I could not find a topic in that request. What would you like me to research?"
-
-    load_skill(transcript, "research-and-publish")
-    steps = [
-        "Ask the researcher for the best source",
-        "Check it in the corpus",
-        "Draft",
-        "Propose publication",
-    ]
-    use(transcript, RECORD_PLAN, Plan(steps=steps))
-    lead = delegate(transcript, "researcher", question)
-    passages = use(transcript, SEARCH, Search(query=question)).passages
-    if not passages:
-        return "The corpus does not answer this question, so I have nothing to quote or to propose."
-
-    best = next((found for found in passages if f"{_BEST_SOURCE} {found.source}\n" in lead), passages[0])
-    use(transcript, PROPOSE, use(transcript, RECORD_DRAFT, _draft(question, best)))
+    finding = draft_finding(transcript, question)
+    use(transcript, PROPOSE, finding.draft)
+    best = finding.passage
     hand_over(transcript, {"question": question, "quote": best.quote, "source": best.source})
-    alone = "" if _BEST_SOURCE in lead else " The researcher gave no answer, so I searched alone."
+    alone = "" if finding.researcher_answered else " The researcher gave no answer, so I searched alone."
     return (
         f"{block_quote(best.quote)}\n\nSource: {shorten(best.source, 200)}\n\n"
         f"I have proposed this finding for publication. It waits for approval.{alone}"
     )
+
+
+def draft_finding(transcript: Transcript, question: str) -> Finding:
+    load_skill(transcript, "research-and-publish")
+    steps = ["Ask the researcher for the best source", "Check it in the corpus", "Draft", "Propose publication"]
+    use(transcript, RECORD_PLAN, Plan(steps=steps))
+    lead = delegate(transcript, "researcher", question)
+    passages = use(transcript, SEARCH, Search(query=question)).passages
+    if not passages:
+        raise GaveUp("The corpus does not answer this question, so I have nothing to quote or to propose.")
+    best = next((found for found in passages if f"{_BEST_SOURCE} {found.source}\n" in lead), passages[0])
+    return Finding(best, use(transcript, RECORD_DRAFT, _draft(question, best)), _BEST_SOURCE in lead)
 
 
 def find_source(transcript: Transcript) -> str:

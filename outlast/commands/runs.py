@@ -60,7 +60,8 @@ async def cancel(run_id: str, as_json: bool) -> int:
         run = await session.store.runs.get(run_id)
         if run.status == "unfinished":
             # Stored before the worker starts, or on a stopped stack it could finish the turns first.
-            await session.store.threads.request_cancel_of_run(run.id)
+            for thread in await session.store.threads.of_run(run.id):
+                await session.store.turns.request_cancel_of_all(thread.id)
         run, _ = await _finish(run, cancel=True)
     said = "is cancelled" if run.status == "cancelled" else f"had already ended: {run.status}"
     print_json(summary(run)) if as_json else print_line(f"Run {run.id} {said}.")

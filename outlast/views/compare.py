@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from domain.compare import Comparison
 from domain.conditions import SCRIPTED
 from domain.sides import Side
+from domain.text import shorten
 from outlast.terminal import out, print_line, table
 
 _ROWS: dict[str, Callable[[Side], object]] = {
@@ -22,18 +23,18 @@ _ROWS: dict[str, Callable[[Side], object]] = {
 }
 
 
-def print_sides(sides: Sequence[Side]) -> None:
+def print_sides(prompt: str, sides: Sequence[Side]) -> None:
+    print_line(shorten(prompt, 500), "bold")
+    print_line()
     rows = [[label, *map(cell, sides)] for label, cell in _ROWS.items()]
     made = table(["", *(side.agent for side in sides)], rows)
     made.columns[0].no_wrap = True
     out.print(made)
+    print_line()
 
 
 def print_comparison(comparison: Comparison) -> None:
-    print_line(comparison.prompt, "bold")
-    print_line()
-    print_sides(comparison.sides)
-    print_line()
+    print_sides(comparison.prompt, comparison.sides)
     review = comparison.review
     print_line(f"Preferred in this run: {review.winner or 'neither'}. {review.reason} ({review.reviewer}, blind)")
     if any(side.model == SCRIPTED for side in comparison.sides):

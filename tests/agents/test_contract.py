@@ -47,7 +47,7 @@ async def test_a_dead_backend_fails_in_preflight(lab, agent):
         settlement = await Turns(lab.store, {agent: dead}).run(turn.id)
 
     assert settlement.failure.kind == "unreachable"
-    assert (await lab.store.threads.turn(turn.id)).receipt is None
+    assert (await lab.store.turns.get(turn.id)).receipt is None
 
 
 async def test_a_wrong_token_is_refused_and_not_repeated_in_the_error(lab, agent):
@@ -116,7 +116,7 @@ async def test_a_send_that_is_repeated_under_its_key_runs_once(lab, agent):
     thread = await lab.thread(agent, ScriptedModel(repeat_what_was_said))
     turn = await lab.queue(thread, "one")
     await lab.turns.run(turn.id)
-    first = (await lab.store.threads.turn(turn.id)).receipt
+    first = (await lab.store.turns.get(turn.id)).receipt
 
     again = await adapter.send(await lab.store.threads.get(thread.id), turn)
 
@@ -213,4 +213,4 @@ async def test_no_credential_reaches_the_model_the_history_or_a_log(lab, agent):
 
 
 async def receipt_of(lab, turn):
-    return (await lab.store.threads.turn(turn.id)).receipt
+    return (await lab.store.turns.get(turn.id)).receipt

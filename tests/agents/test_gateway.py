@@ -13,7 +13,7 @@ DRAFT = {"title": "T", "summary": "S", "citations": [{"source": "a.md", "quote":
 
 @pytest.fixture
 async def turn(lab):
-    return await lab.store.threads.start((await lab.queue(await lab.thread("eve"), "hello")).id)
+    return await lab.store.turns.start((await lab.queue(await lab.thread("eve"), "hello")).id)
 
 
 @pytest.fixture

@@ -18,7 +18,7 @@ class BrokenModel:
 
 async def read_both_ways(lab, tools, thread, text, meanwhile=None):
     framework, adapter = lab.frameworks[thread.agent], lab.turns.agents[thread.agent]
-    turn = await lab.store.threads.start((await lab.queue(thread, text)).id)
+    turn = await lab.store.turns.start((await lab.queue(thread, text)).id)
     conversation = await adapter.open(thread)
     env = {"AGENT": thread.agent, "URL": framework.endpoint.url, "TOKEN": framework.endpoint.token}
     node = await asyncio.create_subprocess_exec(
@@ -35,7 +35,7 @@ async def read_both_ways(lab, tools, thread, text, meanwhile=None):
     reader = adapter.reader(receipt)
     async for _ in reader.read():
         pass
-    await lab.store.threads.settle(turn, reader.settlement)
+    await lab.store.turns.settle(turn, reader.settlement)
     assert theirs == {"outcome": reader.settlement.outcome, "text": reader.settlement.text}
     return reader.settlement
 

@@ -11,7 +11,6 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from adapters.processes.child import Child
 from adapters.processes.ports import LOOPBACK, Port
 from adapters.provisioning.apps import App
-from adapters.temporal.client import Temporal
 from adapters.temporal.server import temporal_command
 from deploy.core import open_core
 from deploy.runtimes import RUNTIMES
@@ -73,13 +72,13 @@ class Framework:
 
 
 class Lab:
-    def __init__(self, core, wiring, frameworks, temporal, models):
+    def __init__(self, core, wiring, frameworks, models):
         self.core = core
         self.store = core.store
         self.turns = core.turns
         self.wiring = wiring
         self.frameworks = frameworks
-        self.temporal = temporal
+        self.temporal = core.temporal
         self.models = models
 
     async def thread(self, agent, model=None, output_schema=None, **conditions):
@@ -87,6 +86,7 @@ class Lab:
             id=f"test-{secrets.token_hex(8)}",
             owner=OWNER,
             agent=agent,
+            kind="compare",  # The test runs its turns, and the API's dispatcher leaves them alone.
             conditions=self.core.conditions.model_copy(update=conditions),
             output_schema=output_schema,
         )
@@ -95,7 +95,7 @@ class Lab:
         return thread
 
     async def queue(self, thread, text=QUESTION, key=None):
-        return await self.store.threads.accept(Turn.keyed(thread.id, key or secrets.token_hex(4), text))
+        return await self.store.turns.accept(Turn.keyed(thread.id, key or secrets.token_hex(4), text))
 
     async def say(self, thread, text=QUESTION, key=None):
         return await self.turns.run((await self.queue(thread, text, key)).id)
@@ -128,9 +128,8 @@ async def open_lab(settings, tools, database_url, folder):
             running.push_async_callback(framework.kill)
 
         core = await running.enter_async_context(open_core(settings, wiring))
-        temporal = await Temporal.connect(wiring.temporal_address)
-        await running.enter_async_context(build_worker(core, temporal))
+        await running.enter_async_context(build_worker(core))
         models = Models()
         listener = socket.create_server((LOOPBACK, api_port.number))
         await running.enter_async_context(serving(core, wiring, models, listener))
-        yield Lab(core, wiring, frameworks, temporal, models)
+        yield Lab(core, wiring, frameworks, models)

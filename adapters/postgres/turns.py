@@ -1,0 +1,115 @@
+"""Each thread's queue of turns. Every change is first-write-wins, since two attempts at a turn can overlap."""
+
+from sqlalchemy import func, select, update
+from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from adapters.postgres.database import Database, first
+from adapters.postgres.history import append_in
+from adapters.postgres.tables import threads, turns
+from domain.conversation import CONVERSATIONAL, MAX_QUEUED_TURNS, Receipt, Settlement, Turn
+from domain.errors import Conflict, NotFound, TooMany
+from domain.history import CancelRequested, Entry, Fact, TurnAccepted, TurnSettled
+
+_UNSETTLED = turns.c.settlement.is_(None)
+
+
+def entry_of(turn: Turn, fact: Fact) -> Entry:
+    """An entry of a kind that a turn has only one of."""
+    return Entry(thread_id=turn.thread_id, turn_id=turn.id, key=f"{turn.id} {fact.kind}", fact=fact)
+
+
+async def lock_thread(transaction: AsyncConnection, thread_id: str) -> None:
+    await transaction.execute(select(threads.c.id).where(threads.c.id == thread_id).with_for_update(key_share=True))
+
+
+async def accept_in(transaction: AsyncConnection, turn: Turn, *causes: Entry) -> int | None:
+    """Queue a turn, and return how many were ahead of it. None if its key had been used."""
+    # Under the lock, turns are numbered in commit order, so none can slip in ahead of one that has started.
+    await lock_thread(transaction, turn.thread_id)
+    ahead = select(func.count()).where(turns.c.thread_id == turn.thread_id, _UNSETTLED).correlate(None)
+    add = insert(turns).on_conflict_do_nothing().returning(ahead.scalar_subquery())
+    count: int | None = await transaction.scalar(add, dict(turn))
+    if count is not None:
+        await append_in(transaction, *causes, entry_of(turn, TurnAccepted(text=turn.text)))
+    return count
+
+
+async def hold_open(transaction: AsyncConnection, turn: Turn) -> None:
+    """Keep the turn from being settled until this commits. So nothing lasting follows a settlement."""
+    query = select(turns.c.id).where(turns.c.id == turn.id, _UNSETTLED).with_for_update(read=True)
+    if not await transaction.scalar(query):
+        raise Conflict("This turn has ended.")
+
+
+class TurnQueue:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def accept(self, turn: Turn) -> Turn:
+        """Queue a turn, or return the one that its key already names."""
+        async with self._database.transaction() as transaction:
+            if (ahead := await accept_in(transaction, turn)) is not None:
+                if ahead >= MAX_QUEUED_TURNS:
+                    raise TooMany(f"This thread has {ahead} messages waiting. Send again once it has answered some.")
+                return turn
+        earlier = await self.get(turn.id)
+        if earlier.text != turn.text:
+            raise Conflict("That idempotency key was used for another message. Use a new key for each message.")
+        return earlier
+
+    async def get(self, turn_id: str) -> Turn:
+        if turn := await self._database.one(Turn, select(turns).where(turns.c.id == turn_id)):
+            return turn
+        raise NotFound(f"There is no turn {turn_id}.")
+
+    async def transcript(self, thread_id: str, after: str | None = None, limit: int | None = None) -> list[Turn]:
+        query = select(turns).where(turns.c.thread_id == thread_id)
+        if after:
+            last = turns.alias()
+            query = query.where(turns.c.number > select(last.c.number).where(last.c.id == after).scalar_subquery())
+        return await self._database.all(Turn, query.order_by(turns.c.number).limit(limit))
+
+    async def unsettled(self, thread_id: str, limit: int | None = None) -> list[Turn]:
+        query = select(turns).where(turns.c.thread_id == thread_id, _UNSETTLED)
+        return await self._database.all(Turn, query.order_by(turns.c.number).limit(limit))
+
+    async def busy_conversations(self) -> list[str]:
+        query = select(threads.c.id).join(turns).where(_UNSETTLED, threads.c.kind.in_(CONVERSATIONAL)).distinct()
+        return list((await self._database.execute(query)).scalars())
+
+    async def start(self, turn_id: str) -> Turn:
+        """A turn that was settled or cancelled before this stays as it is."""
+        change = update(turns).where(turns.c.id == turn_id, _UNSETTLED, ~turns.c.cancel_requested).values(started=True)
+        return await self._database.one(Turn, change.returning(turns)) or await self.get(turn_id)
+
+    async def record_receipt(self, turn: Turn, receipt: Receipt, sent: Entry) -> None:
+        change = update(turns).where(turns.c.id == turn.id, turns.c.receipt.is_(None)).values(receipt=receipt)
+        async with self._database.transaction() as transaction:
+            await transaction.execute(change)
+            await append_in(transaction, sent)
+
+    async def request_cancel(self, turn_id: str) -> None:
+        change = update(turns).where(turns.c.id == turn_id, _UNSETTLED).values(cancel_requested=True)
+        async with self._database.transaction() as transaction:
+            if turn := await first(transaction, Turn, change.returning(turns)):
+                await append_in(transaction, entry_of(turn, CancelRequested()))
+
+    async def request_cancel_of_all(self, thread_id: str) -> list[Turn]:
+        waiting = await self.unsettled(thread_id)
+        # From the back, or the next in line would start as soon as the first had stopped.
+        for turn in reversed(waiting):
+            await self.request_cancel(turn.id)
+        return waiting
+
+    async def settle(self, turn: Turn, settlement: Settlement, cursor: str | None = None) -> Settlement:
+        """Returns the settlement that was stored first. From then on, the agent's calls are refused."""
+        change = update(turns).where(turns.c.id == turn.id, _UNSETTLED).values(settlement=settlement)
+        async with self._database.transaction() as transaction:
+            if (await transaction.execute(change)).rowcount:
+                if cursor:
+                    moved = update(threads).where(threads.c.id == turn.thread_id).values(cursor=cursor)
+                    await transaction.execute(moved)
+                await append_in(transaction, entry_of(turn, TurnSettled(settlement=settlement)))
+                return settlement
+        return (await self.get(turn.id)).settlement or settlement

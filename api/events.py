@@ -1,0 +1,60 @@
+"""A thread's live events."""
+
+import time
+from collections.abc import AsyncIterator
+from contextlib import aclosing, suppress
+from typing import Annotated
+
+from fastapi import APIRouter, Header, Query, Response
+from fastapi.responses import StreamingResponse
+from fastapi.sse import KEEPALIVE_COMMENT, format_sse_event
+
+from api.people import Credential, OwnThread, holder_of
+from api.services import Uses
+from domain import history
+from domain.errors import Unavailable
+from domain.history import Entry
+
+router = APIRouter(prefix="/threads", tags=["threads"])
+
+_SHOWN = history.kinds(
+    *(history.TurnAccepted, history.TurnSent, history.CancelRequested, history.TurnSettled, history.AgentEvent),
+    *(history.ToolCalled, history.ToolAnswered, history.ProposalMade, history.Decided, history.JobChanged),
+    *(history.EffectAttempted, history.EffectCommitted),
+)
+_RECHECK_CREDENTIAL_S = 1
+_LARGEST_ID = 2**63 - 1
+
+
+@router.get(
+    "/{thread_id}/events",
+    summary="Follow a thread's events",
+    response_class=Response,
+    responses={200: {"content": {"text/event-stream": {}}, "description": "Each event's data is a history entry."}},
+)
+async def follow_events(
+    services: Uses,
+    thread: OwnThread,
+    given: Credential,
+    last_event_id: Annotated[int, Header(ge=0, le=_LARGEST_ID, description="Resume after this event.")] = 0,
+    follow: Annotated[bool, Query(description="If false, the stream ends at the newest event.")] = True,
+) -> Response:
+    async def stream() -> AsyncIterator[bytes]:
+        checked = time.monotonic()
+        pages = services.store.feed.follow(thread.id, after=last_event_id, kinds=_SHOWN, raw=True, forever=follow)
+        async with aclosing(pages):
+            with suppress(Unavailable):  # The stream ends, and the reader resumes it.
+                async for page in pages:
+                    if time.monotonic() - checked > _RECHECK_CREDENTIAL_S:
+                        if not await holder_of(services, given.credentials):
+                            return
+                        checked = time.monotonic()
+                    yield b"".join(map(_event, page)) or KEEPALIVE_COMMENT
+
+    return StreamingResponse(stream(), media_type="text/event-stream", headers={"cache-control": "no-store"})
+
+
+def _event(entry: Entry) -> bytes:
+    # Escaped, because many readers also end a line at U+2028 and its kin.
+    data = entry.model_dump_json(exclude={"key"}, ensure_ascii=True)
+    return format_sse_event(id=str(entry.id), event=entry.fact.kind, data_str=data)

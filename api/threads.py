@@ -1,0 +1,94 @@
+"""Direct conversations."""
+
+import secrets
+from functools import partial
+from typing import Annotated
+
+from fastapi import APIRouter, Header, HTTPException, Query
+
+from api.people import OwnThread, User, check_conversational
+from api.services import Services, Uses
+from api.shapes import Items, NewMessage, NewThread, Paged, ThreadView, TurnView, Wait
+from domain.compare import check_agents
+from domain.conversation import OWNER, Thread, Turn
+from domain.history import TurnSettled, kinds
+from domain.text import ID_PATTERN
+
+router = APIRouter(prefix="/threads", tags=["threads"])
+
+
+@router.post("", status_code=201, summary="Create a thread")
+async def create_thread(services: Uses, user: User, new: NewThread) -> ThreadView:
+    check_agents([new.agent], services.agent_tokens)
+    conditions = services.conditions
+    if new.conditions_id:
+        if user != OWNER:
+            raise HTTPException(403, "Only the stack's owner may choose a thread's conditions.")
+        conditions = await services.store.runs.conditions(new.conditions_id)
+    thread = Thread(
+        id=f"thread_{secrets.token_hex(8)}",
+        owner=user,
+        agent=new.agent,
+        conditions=conditions,
+        follows_stack=new.conditions_id is None,
+    )
+    await services.store.threads.create(thread)
+    return ThreadView.model_validate(thread)
+
+
+@router.get("", summary="List your threads, newest first")
+async def list_threads(services: Uses, user: User, page: Paged) -> Items[ThreadView]:
+    found = await services.store.threads.conversations_of(user, page)
+    return Items(items=[ThreadView.model_validate(thread) for thread in found])
+
+
+@router.get("/{thread_id}", summary="Read a thread")
+async def read_thread(thread: OwnThread) -> ThreadView:
+    return ThreadView.model_validate(thread)
+
+
+@router.post("/{thread_id}/messages", status_code=202, summary="Send a message")
+async def send_message(
+    services: Uses,
+    thread: OwnThread,
+    message: NewMessage,
+    idempotency_key: Annotated[str, Header(min_length=1, max_length=256, description="A repeat is the same turn.")],
+    wait: Wait = 0,
+) -> TurnView:
+    """The message is stored before this answers, and waits its turn if the agent is busy."""
+    check_conversational(thread)
+    # The prefix keeps a caller's keys apart from Outlast's own, such as that of a decision's notice.
+    turn = await services.store.turns.accept(Turn.keyed(thread.id, f"message {idempotency_key}", message.text))
+    return await dispatch(services, turn, wait)
+
+
+@router.get("/{thread_id}/transcript", summary="Read the transcript, oldest first")
+async def read_transcript(
+    services: Uses,
+    thread: OwnThread,
+    after: Annotated[str | None, Query(pattern=ID_PATTERN, description="The last turn of the page before.")] = None,
+    limit: Annotated[int, Query(ge=1, le=500)] = 100,
+) -> Items[TurnView]:
+    return Items(items=[TurnView.of(turn) for turn in await services.store.turns.transcript(thread.id, after, limit)])
+
+
+@router.post("/{thread_id}/cancel", status_code=202, summary="Cancel the running turn and those that wait")
+async def cancel(services: Uses, thread: OwnThread, wait: Wait = 0) -> Items[TurnView]:
+    check_conversational(thread)
+    turns = await services.store.turns.request_cancel_of_all(thread.id)
+    if turns:
+        await dispatch(services, turns[-1], wait)
+    return Items(items=[TurnView.of(await services.store.turns.get(turn.id)) for turn in turns])
+
+
+async def dispatch(services: Services, turn: Turn, wait_s: float) -> TurnView:
+    services.dispatcher.wake(turn.thread_id)
+    if wait_s:
+        turn = await services.store.feed.wait_for(
+            turn.thread_id,
+            kinds(TurnSettled),
+            partial(services.store.turns.get, turn.id),
+            lambda latest: latest.settlement is not None,
+            wait_s,
+        )
+    return TurnView.of(turn)

@@ -1,0 +1,63 @@
+"""When a second agent may take over from a first."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from pydantic import Field
+
+from domain.base import Value
+from domain.compare import CompareRequest
+from domain.conversation import FailureKind
+from domain.history import Entry, JobChanged, ModelRefused, ProposalMade, TurnSettled, facts
+from domain.runs import Execution, RunEnding
+from domain.sides import Side
+
+FailureClass = Literal[FailureKind, "model_unavailable"]
+TRANSIENT: tuple[FailureClass, ...] = ("unreachable", "timeout", "model_unavailable")
+
+
+class FallbackRequest(CompareRequest):
+    on: tuple[FailureClass, ...] = Field(default=TRANSIENT, description="The failures after which to fall back.")
+
+
+class FallbackStart(Value):
+    execution: Execution
+    request: FallbackRequest
+
+
+class Classified(Value):
+    failure: FailureClass | None
+    fall_back: bool
+    reason: str
+
+
+def classify(entries: Sequence[Entry], on: Sequence[FailureClass]) -> Classified:
+    """Judge a turn that has settled. From then on its agent is refused, so this history is all it can do."""
+    settlement = facts(entries, TurnSettled)[0].settlement
+    if settlement.failure is None:
+        return Classified(failure=None, fall_back=False, reason=f"The first agent's turn was {settlement.outcome}.")
+
+    failure: FailureClass = settlement.failure.kind
+    refusals = facts(entries, ModelRefused)
+    if failure == "model_error" and refusals and (refusals[-1].status == 429 or refusals[-1].status >= 500):
+        failure = "model_unavailable"
+    if failure not in on:
+        return Classified(failure=failure, fall_back=False, reason=f"{failure} is not a failure to fall back on.")
+    if any(isinstance(entry.fact, ProposalMade | JobChanged) for entry in entries):
+        reason = "The first agent had made a proposal or started a job, which a second could duplicate."
+        return Classified(failure=failure, fall_back=False, reason=reason)
+    return Classified(failure=failure, fall_back=True, reason=f"The first agent failed ({failure}) with no effect.")
+
+
+class FallbackResult(Value):
+    """It has no review: a fallback takes no part in scoring."""
+
+    run_id: str
+    orchestrator: str
+    prompt: str
+    sides: tuple[Side, ...]
+    first: Classified
+    answered_by: str | None
+
+    def ending(self) -> RunEnding:
+        return RunEnding(run_id=self.run_id, status=self.sides[-1].outcome, result=self.model_dump(mode="json"))

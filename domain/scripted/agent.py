@@ -1,0 +1,16 @@
+"""The reference agent's script: which of the others a request calls for."""
+
+from domain.scripted.jobs import follow_job, job_asked_for, job_meant, start_job
+from domain.scripted.publishing import follow_up, proposal_meant
+from domain.scripted.research import research
+from domain.scripted.transcript import Transcript
+
+
+def answer(transcript: Transcript) -> str:
+    if named := job_asked_for(transcript):
+        return start_job(transcript, named)
+    if job_id := job_meant(transcript):
+        return follow_job(transcript, job_id)
+    if proposal_id := proposal_meant(transcript):
+        return follow_up(transcript, proposal_id)
+    return research(transcript)

@@ -1,0 +1,35 @@
+"""The research-report job: search twice, draft, wait for a person, and return the report."""
+
+from temporalio import workflow
+
+from domain import steps
+from domain.steps import JobProgress
+from domain.tools import JobRef
+from workflows.calls import parse, quick, slow
+from workflows.jobs import recording_failure
+
+
+@workflow.defn(name="ResearchReport")
+class ResearchReport:
+    def __init__(self) -> None:
+        self._woken = False
+
+    @workflow.signal
+    def wake(self, *_ignored: object) -> None:
+        """Anyone who can reach Temporal can send this, so it carries no decision."""
+        self._woken = True
+
+    @workflow.run
+    async def run(self, *given: object) -> JobProgress:
+        job = parse(JobRef, given)
+        return await recording_failure(job, self._report(job))
+
+    async def _report(self, job: JobRef) -> JobProgress:
+        await slow(steps.SEARCH_QUESTION, job, "Search for the question")
+        await slow(steps.SEARCH_RELATED, job, "Search for related sources")
+        progress = await quick(steps.DRAFT_REPORT, job, "Draft the report and ask for approval")
+        while progress.status == "awaiting_approval":
+            await workflow.wait_condition(lambda: self._woken)
+            self._woken = False
+            progress = await quick(steps.READ_DECISION, job, "Read the stored decision")
+        return await quick(steps.RETURN_REPORT, job, "Return the report, if it was approved")
