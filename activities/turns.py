@@ -15,7 +15,7 @@ from domain.agents import Agent, NativeEvent, TurnReader
 from domain.base import now
 from domain.conversation import Receipt, Settlement, Thread, Turn
 from domain.errors import BadReply, OutlastError, Unavailable, UsageError
-from domain.history import CancelRequested, Entry, TurnSent, kinds
+from domain.history import CancelRequested, Entry, Interrupted, TurnSent, kinds
 from domain.structured import with_fallback_data
 
 # How long a framework has to confirm a cancel. After that the turn is settled without it.
@@ -59,6 +59,7 @@ class Attachment:
         self._turn = turn
         self._receipt: asyncio.Future[Receipt] = asyncio.get_running_loop().create_future()
         self._reader: TurnReader | None = None
+        self._interrupted = False
 
     async def converse(self) -> Settlement:
         """Send and follow, until the turn ends, is cancelled or runs out of time."""
@@ -87,7 +88,7 @@ class Attachment:
         """Store the turn's events until it ends. An outage is waited out: the framework may yet recover."""
         self._reader = reader = self._reader or self._agent.reader(receipt)
         while True:
-            async with aclosing(_until_outage(reader)) as batches:
+            async with aclosing(self._until_outage(reader)) as batches:
                 async for batch in batches:
                     await self._record(batch)
             if reader.settlement:
@@ -101,6 +102,8 @@ class Attachment:
         return await self._store.turns.settle(self._turn, settlement, cursor)
 
     async def _send_and_follow(self) -> Settlement:
+        if self._turn.receipt and not self._turn.cancel_requested:
+            await self._note_interruption()
         try:
             try:
                 self._receipt.set_result(await self.send())
@@ -121,6 +124,20 @@ class Attachment:
         sent = entry_of(self._turn, TurnSent(version=version, receipt_id=receipt.id))
         await self._store.turns.record_receipt(self._turn, receipt, sent.model_copy(update={"at": began}))
         return receipt
+
+    async def _until_outage(self, reader: TurnReader) -> AsyncGenerator[list[NativeEvent]]:
+        """Ends quietly if the framework goes away. The store's outages, which lose events, stay loud."""
+        try:
+            async with aclosing(reader.read()) as batches:
+                async for batch in batches:
+                    yield batch
+        except Unavailable:
+            await self._note_interruption()
+
+    async def _note_interruption(self) -> None:
+        if not self._interrupted:
+            self._interrupted = True
+            await self._store.history.append(entry_of(self._turn, Interrupted()))
 
     async def _record(self, batch: list[NativeEvent]) -> None:
         entries = [
@@ -146,11 +163,3 @@ class Attachment:
                     if any(entry.turn_id == self._turn.id for entry in page):
                         return Settlement(outcome="cancelled")
         return Settlement.failed("timeout", f"No answer came in {timeout_s:g} s (DEMO_AGENT_TIMEOUT_MS).")
-
-
-async def _until_outage(reader: TurnReader) -> AsyncGenerator[list[NativeEvent]]:
-    """Ends quietly if the framework goes away. The store's outages, which lose events, stay loud."""
-    with suppress(Unavailable):
-        async with aclosing(reader.read()) as batches:
-            async for batch in batches:
-                yield batch

@@ -18,7 +18,7 @@ router = APIRouter()
 
 # A framework may go on with a turn that Outlast has settled. An error would make it retry, or end the
 # whole conversation; a last word ends the turn.
-_TURN_IS_OVER = Completion(text="This turn has ended.")
+_TURN_IS_OVER = Completion(text="This turn has ended.", input_tokens=0, output_tokens=0)
 
 
 @router.post("/chat/completions", summary="Call the model")

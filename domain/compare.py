@@ -73,8 +73,8 @@ class Comparison(Value):
 
 
 def compare_operations(sides: tuple[Side, Side]) -> tuple[Difference, ...]:
-    """Unblinded, and only between finished turns: a side that failed early would look fast and cheap."""
-    if any(side.outcome != "completed" for side in sides):
+    """Unblinded, and only between undisturbed, finished turns: a side that failed early would look cheap."""
+    if any(side.outcome != "completed" or side.interrupted for side in sides):
         return ()
     differences = []
     for measure in _MEASURES:

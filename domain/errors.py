@@ -6,6 +6,7 @@ OutlastError
 │   ├── TooMany       a stated limit is reached; it may pass later
 │   └── Conflict      the thing is in a state that forbids the call
 ├── Unavailable       a service did not answer; the call may have happened, so repeat it only under its key
+├── Unfinished        a run was stopped before it had a result; it can be resumed
 └── BadReply          a service answered outside its protocol
 """
 
@@ -35,4 +36,8 @@ class Unavailable(OutlastError):
 
 
 class BadReply(OutlastError):
+    pass
+
+
+class Unfinished(OutlastError):
     pass

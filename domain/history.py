@@ -25,6 +25,12 @@ class TurnSent(Value):
     receipt_id: str
 
 
+class Interrupted(Value):
+    """Outlast lost hold of the turn, because its own process or the framework's went away."""
+
+    kind: Literal["interrupted"] = "interrupted"
+
+
 class CancelRequested(Value):
     kind: Literal["cancel_requested"] = "cancel_requested"
 
@@ -129,6 +135,7 @@ class JobChanged(Value):
 Fact = Annotated[
     TurnAccepted
     | TurnSent
+    | Interrupted
     | CancelRequested
     | TurnSettled
     | AgentEvent

@@ -10,6 +10,7 @@ from domain.conversation import Failure, Outcome, Thread
 from domain.history import (
     AgentEvent,
     Entry,
+    Interrupted,
     ModelAnswered,
     ModelCalled,
     ProposalMade,
@@ -42,6 +43,7 @@ class Side(Value):
     input_tokens: int | None
     output_tokens: int | None
     cost_usd: float | None = None
+    interrupted: bool = Field(default=False, description="If so, its times would count an outage, and are null.")
     first_token_ms: int | None
     total_ms: int | None
     proposal_checksum: str | None
@@ -56,6 +58,7 @@ def measure(thread: Thread, entries: Sequence[Entry]) -> Side:
     asked_for = [name for answer in answers for name in answer.tool_names]
     events = timed(entries, AgentEvent)
     ended_at = next((at for at, event in events if event.type == "settled"), settled_at)
+    interrupted = bool(facts(entries, Interrupted))
 
     def counted(count: int) -> int | None:
         return count if calls else None
@@ -75,8 +78,9 @@ def measure(thread: Thread, entries: Sequence[Entry]) -> Side:
         tool_trace=tuple(f"subagent: {tool.name}" if tool.subagent else tool.name for tool in tools),
         input_tokens=_total([answer.input_tokens for answer in answers]),
         output_tokens=_total([answer.output_tokens for answer in answers]),
-        first_token_ms=_ms(sent_at, _reply_began(events)),
-        total_ms=_ms(sent_at, ended_at),
+        interrupted=interrupted,
+        first_token_ms=None if interrupted else _ms(sent_at, _reply_began(events)),
+        total_ms=None if interrupted else _ms(sent_at, ended_at),
         proposal_checksum=next((proposal.checksum for proposal in facts(entries, ProposalMade)), None),
     )
 

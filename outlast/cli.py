@@ -1,5 +1,6 @@
 """The commands and their options. Each imports its own code, which keeps `--help` quick."""
 
+import io
 import sys
 from collections.abc import Coroutine
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from domain.errors import OutlastError
+from domain.errors import OutlastError, Unfinished
 from outlast.exits import Exit
 
 app = typer.Typer(
@@ -24,9 +25,26 @@ Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 RunId = Annotated[str, typer.Argument(metavar="RUN", help="A run's id, or the start of it.")]
 Agents = Annotated[str, typer.Option(metavar="A,B", help="The agents, by name.")]
 Orchestrator = Annotated[str, typer.Option(metavar="NAME", help="What runs the steps.")]
-Question = Annotated[str, typer.Argument(help="What to research.")]
+Question = Annotated[
+    str, typer.Argument(metavar="PROMPT", help="What to research. Put -- before one that starts with -.")
+]
 UserName = Annotated[str, typer.Argument(metavar="NAME")]
 Corpus = Annotated[Path | None, typer.Option(metavar="DIR", help="A folder of text and Markdown files to research.")]
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"outlast {version('outlast')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
+) -> None:
+    pass
 
 
 @app.command()
@@ -64,7 +82,7 @@ def fallback(
 
 @app.command()
 def chat(
-    agent: Annotated[str, typer.Argument(help="The agent, by name.")],
+    agent: Annotated[str, typer.Argument(metavar="AGENT", help="The agent, by name.")],
     thread: Annotated[str | None, typer.Option(metavar="ID", help="Carry on this thread.")] = None,
     corpus: Corpus = None,
 ) -> None:
@@ -211,10 +229,15 @@ def _run(command: Coroutine[None, None, int]) -> NoReturn:
         sys.exit(asyncio.run(command))
     except OutlastError as error:
         say(f"Error: {error}")
+        sys.exit(Exit.INCONCLUSIVE if isinstance(error, Unfinished) else Exit.USAGE)
+    except OSError as error:
+        say(f"Error: {error}")
         sys.exit(Exit.USAGE)
     except KeyboardInterrupt:
         sys.exit(Exit.INTERRUPTED)
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # A terminal that lacks a character still gets the rest.
     app(prog_name="outlast")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, TypeVar
 from deploy.settings import Settings
 from deploy.stack.lease import Lease
 from deploy.stack.messages import Wiring
-from domain.errors import Unavailable
+from domain.errors import Unfinished
 from outlast.provide import stack
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ class Session:
         try:
             await asyncio.wait([working, lost], return_when=asyncio.FIRST_COMPLETED)
             if not working.done():
-                raise Unavailable(f"The stack was stopped. {otherwise}".strip())
+                raise Unfinished(f"The stack was stopped. {otherwise}".strip())
             return working.result()
         finally:
             working.cancel()

@@ -56,9 +56,10 @@ async def watch(session: Session, temporal: "Temporal", starting: Awaitable[Exec
         async with _progress(session, execution.run_id):
             return await ended(), False
     except asyncio.CancelledError:
-        say("Cancelling the run. Press Ctrl-C again to leave it unfinished.")
+        say("Cancelling the run. Press Ctrl-C again to leave without waiting for that.")
         await temporal.cancel(await started)
-        return await ended(), True
+        run = await ended()
+        return run, run.status == "cancelled"
 
 
 def _announce(session: Session, execution: Execution) -> None:

@@ -21,11 +21,11 @@ def read_corpus(folder: Path) -> list[Document]:
             raise UsageError(f"The corpus folder {_shown(folder)} does not exist. Check the path.")
         if not folder.is_dir():
             raise UsageError(f"{_shown(folder)} is not a folder. Give the folder that holds your documents.")
-        documents = [_document(folder, path) for path in _within_limits(folder)]
+        documents = _documents(folder, _within_limits(folder))
     except OSError as error:
         raise UsageError(
             f"Cannot read {_shown(error.filename or folder)}: {error.strerror}. "
-            "Make it readable or move it out of the corpus folder."
+            "Make it readable, mend it if it is a broken link, or move it out of the corpus folder."
         ) from error
     usable = [document for document in documents if document.text.strip()]
     if not usable:
@@ -61,6 +61,20 @@ def _files(folder: Path) -> Iterator[Path]:
         # A pipe would block for ever. A broken link is let through, so that it is reported.
         elif path.suffix.lower() in EXTENSIONS and (path.is_file() or not path.exists()):
             yield path
+
+
+def _documents(folder: Path, paths: list[Path]) -> list[Document]:
+    """Names the bad files together, so that mending them takes one try."""
+    documents, problems = [], []
+    for path in paths:
+        try:
+            documents.append(_document(folder, path))
+        except UsageError as problem:
+            problems.append(str(problem))
+    if problems:
+        more = [f"{len(problems) - 10} more files have such faults."] if len(problems) > 10 else []
+        raise UsageError("\n".join(problems[:10] + more))
+    return documents
 
 
 def _document(folder: Path, path: Path) -> Document:

@@ -71,6 +71,9 @@ class Bm25Index:
         found = Counter(terms(best))
         # One sentence is enough, as the others may be background or say how to answer.
         topics = [topic(sentence) for sentence in sentences(question)]
+        # A question that names all that a passage's heading does is about that passage, whatever else it says.
+        if best.startswith("#") and (heading := topic(best.partition("\n")[0])) and heading <= set().union(*topics):
+            return True
         if not is_english(question):
             return any(self._share(wanted, found) >= _MIN_SHARE for wanted in topics)
         # A single mention of one word out of several is usually chance.

@@ -16,7 +16,7 @@ from temporalio.exceptions import ApplicationError, CancelledError
 from temporalio.service import RPCError, RPCStatusCode
 
 from domain.base import Value
-from domain.errors import NotFound, Unavailable, UsageError
+from domain.errors import NotFound, Unavailable, Unfinished, UsageError
 from domain.runs import TASK_QUEUE, Execution
 
 # A task that was with a killed worker or server is lost for this long. The stock value is 10 s.
@@ -61,7 +61,7 @@ class Temporal:
                 if isinstance(failure.cause, ApplicationError) and failure.cause.type == UsageError.__name__:
                     raise UsageError(failure.cause.message) from failure
                 if not await self._is_running(execution):
-                    raise Unavailable(
+                    raise Unfinished(
                         f"The workflow stopped early: {_root_cause(failure)} "
                         f"`outlast resume {execution.run_id}` takes it up again."
                     ) from failure

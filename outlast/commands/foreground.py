@@ -32,6 +32,8 @@ async def serve(preferred_port: int | None) -> int:
     async with open_session(load_settings(), EVERY_PART) as session:
         port = Port(preferred_port)
         with socket.create_server((LOOPBACK, port.number)) as listener:
+            if preferred_port not in (None, port.number):
+                say(f"Port {preferred_port} is taken.")
             say(f"The API is at {port.url}. Ctrl-C stops it.")
             return await _until_interrupted(session, server.serve(session.settings, session.wiring, listener))
 

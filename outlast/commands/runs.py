@@ -6,7 +6,7 @@ from domain.runs import Execution, Run
 from domain.text import shorten
 from outlast.exits import Exit
 from outlast.session import open_session
-from outlast.terminal import out, print_json, print_line, table
+from outlast.terminal import out, print_json, print_line, say, table
 from outlast.views.runs import print_run, summary
 from outlast.watching import watch
 
@@ -47,10 +47,12 @@ async def show(run_id: str, as_json: bool) -> int:
 async def resume(run_id: str | None, as_json: bool) -> int:
     async with open_session(load_settings(), _STORE) as session:
         runs = session.store.runs
-        found = [await runs.get(run_id)] if run_id else await runs.newest(1, unfinished=True)
+        found = [await runs.get(run_id)] if run_id is not None else await runs.newest(1, unfinished=True)
         if not found:
             print_json({"run_id": None}) if as_json else print_line("No run is unfinished.")
             return Exit.PASSED
+        if found[0].status == "unfinished":
+            say("If Flue was stopped in mid-turn, it waits up to 45 s for its own lease before it goes on.")
         run, interrupted = await _finish(found[0], cancel=False)
         return print_run(run, as_json, interrupted=interrupted)
 

@@ -22,7 +22,11 @@ async def up(detach: bool, as_json: bool) -> int:
     async with stack(settings, EVERY_PART, keep=detach) as lease:
         await lease.ready()
         _print_services(await services_of(settings), as_json)
-        say("`outlast down` stops the stack." if detach else "Ctrl-C stops the stack.")
+        say(
+            "`outlast down` stops the stack."
+            if detach
+            else "Ctrl-C stops the stack, unless another command or `up --detach` holds it."
+        )
         if not detach:
             with suppress(asyncio.CancelledError):
                 await lease.lost()

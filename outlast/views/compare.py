@@ -11,7 +11,7 @@ from outlast.terminal import out, print_line, table
 _ROWS: dict[str, Callable[[Side], object]] = {
     "Version": lambda side: side.version,
     "Model": lambda side: side.model,
-    "Outcome": lambda side: side.outcome,
+    "Outcome": lambda side: f"{side.outcome}, after an outage" if side.interrupted else side.outcome,
     "First token": lambda side: _number(side.first_token_ms, " ms"),
     "Total time": lambda side: _number(side.total_ms, " ms"),
     "Model calls": lambda side: _with_part(side.model_calls, side.subagent_model_calls, "by the subagent"),
@@ -31,6 +31,8 @@ def print_sides(prompt: str, sides: Sequence[Side]) -> None:
     made.columns[0].no_wrap = True
     out.print(made)
     print_line()
+    if any(side.interrupted for side in sides):
+        print_line("A turn that went through an outage has no times, and its counts include what was repeated.")
 
 
 def print_comparison(comparison: Comparison) -> None:

@@ -1,6 +1,5 @@
 """Child jobs on Temporal, started by both real frameworks."""
 
-
 from temporalio.client import WorkflowExecutionStatus
 
 from domain.jobs import MAX_OPEN_JOBS, Job, JobRequest
@@ -119,7 +118,7 @@ async def test_compare_backends_runs_both_frameworks_for_the_jobs_owner(lab, use
 async def test_cancelling_compare_backends_cancels_its_turns(lab, user):
     lab.models.special["what is a held lease?"] = model = HeldModel()
     thread = await user.thread("flue")
-    await user.send(thread, "Run compare-backends: what is a held lease?")
+    await user.message(thread, "Run compare-backends: what is a held lease?")
     await model.called.wait()
 
     (job,) = await user.items(f"/threads/{thread}/jobs")

@@ -132,7 +132,7 @@ async def test_a_compare_runs_proposal_cannot_be_approved(lab, owner):
     (proposal,) = await owner.items(f"/threads/{thread.id}/proposals")
 
     assert (await owner.decide(proposal)).status_code == 409
-    assert (await owner.send(thread.id, "Publish it.")).status_code == 409
+    assert (await owner.message(thread.id, "Publish it.")).status_code == 409
 
 
 async def thread_with(lab, owner, agent, failures):

@@ -14,7 +14,7 @@ async def test_schemathesis_finds_no_5xx(lab, user, tmp_path, side):
     proposal, job = await user.proposal(thread), await user.job(thread)
     lab.models.special["held"] = model = HeldModel()
     if side == "agents":
-        await user.send(thread, "held")
+        await user.message(thread, "held")
         await model.called.wait()
         del lab.models.special["held"]
     # With real ids, the requests get past the lookups and into the routes.

@@ -20,7 +20,7 @@ async def test_messages_sent_at_once_are_answered_one_by_one_in_order(lab, user,
     thread = await user.thread(agent)
     lab.models.special[thread] = ScriptedModel(lambda transcript: f"Re: {transcript.request}")
 
-    await asyncio.gather(*(user.send(thread, f"message {number}") for number in range(8)))
+    await asyncio.gather(*(user.message(thread, f"message {number}") for number in range(8)))
     await user.say(thread, "last")
 
     transcript = await user.items(f"/threads/{thread}/transcript")
@@ -37,14 +37,14 @@ async def test_a_repeated_key_is_one_turn_and_cannot_carry_other_text(user, agen
     replies = await asyncio.gather(*(user.say(thread, key="k") for _ in range(5)))
 
     assert len(set(replies)) == len(await user.items(f"/threads/{thread}/transcript")) == 1
-    assert (await user.send(thread, "Something else", key="k")).status_code == 409
+    assert (await user.message(thread, "Something else", key="k")).status_code == 409
 
 
 async def test_cancel_stops_the_running_turn_and_the_queue_and_the_thread_goes_on(lab, user, agent):
     thread = await user.thread(agent)
     lab.models.special[thread] = model = HeldModel()
     for _ in range(3):
-        await user.send(thread)
+        await user.message(thread)
     await model.called.wait()
 
     cancelled = await user.ok("POST", f"/threads/{thread}/cancel", params=WAIT)
@@ -59,7 +59,7 @@ async def test_a_cancel_right_behind_its_message_does_not_touch_the_next(lab, us
     thread = await user.thread(agent)
     lab.models.special["held"] = model = HeldModel()
     for _ in range(5):
-        await user.send(thread, "held")
+        await user.message(thread, "held")
         await user.post(f"/threads/{thread}/cancel")
         assert (await user.say(thread, "hi")).endswith("?")
     model.go.set()
@@ -74,7 +74,7 @@ async def test_a_full_queue_is_refused(lab, user):
     thread = await user.thread("flue")
     lab.models.special[thread] = model = HeldModel()
 
-    statuses = [(await user.send(thread)).status_code for _ in range(MAX_QUEUED_TURNS + 1)]
+    statuses = [(await user.message(thread)).status_code for _ in range(MAX_QUEUED_TURNS + 1)]
     await user.post(f"/threads/{thread}/cancel", params=WAIT)
     model.go.set()
 
@@ -99,7 +99,7 @@ async def test_lists_are_paged(user):
 
 async def test_a_live_stream_that_is_cut_at_every_event_has_no_gap_and_no_repeat(user, agent):
     thread = await user.thread(agent)
-    await user.send(thread)
+    await user.message(thread)
 
     seen = []
     while not seen or seen[-1]["fact"]["kind"] != "turn_settled":

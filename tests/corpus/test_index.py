@@ -31,6 +31,7 @@ def quotes(text: str, question: str) -> list[str]:
         ("What is a lease?", "leases.md"),
         ("What is a lease? Keep the answer short and cite your sources.", "leases.md"),
         ("Why must workflow code be deterministic?", "event-history-and-replay.md"),
+        ("What is a lease in distributed systems, in simple terms?", "leases.md"),
         ("Explain sagas", "sagas.md"),
         ("What is durable execution?", "event-history-and-replay.md"),
         ('title:(fencing AND -token*) "zombie^2 [', "fencing-tokens.md"),

@@ -90,8 +90,8 @@ async def test_a_turn_and_its_queue_carry_on_after_the_api_is_killed(running, ag
         thread = await user.thread(agent)
         await user.say(thread, "hi")
         with frozen((await running.services())[agent].pid):
-            await user.send(thread, "What is a lease?")
-            await user.send(thread, "What is a saga?", key="last")
+            await user.message(thread, "What is a lease?")
+            await user.message(thread, "What is a saga?", key="last")
             await running.kill("api")
 
         assert "sagas.md" in await user.say(thread, "What is a saga?", key="last")

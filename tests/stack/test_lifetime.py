@@ -58,7 +58,7 @@ async def test_a_killed_command_takes_the_stack_with_it_and_resume_finishes_the_
     resumed = await stopped("resume", "--json")
 
     assert (resumed.status, resumed.json["run_id"]) == (0, run.id)
-    assert [side["tool_calls"] for side in resumed.json["sides"]] == [5, 5]
+    assert [(s["tool_calls"], s["interrupted"], s["total_ms"]) for s in resumed.json["sides"]] == [(5, True, None)] * 2
 
 
 async def test_a_killed_supervisor_takes_its_parts_with_it_and_the_next_one_starts(stopped):

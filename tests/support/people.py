@@ -30,13 +30,13 @@ class Person(httpx.AsyncClient):
     async def thread(self, agent):
         return (await self.ok("POST", "/threads", json={"agent": agent}))["id"]
 
-    async def send(self, thread, text=QUESTION, key=None, **params):
+    async def message(self, thread, text=QUESTION, key=None, **params):
         headers = {"idempotency-key": key or secrets.token_hex(8)}
         return await self.post(f"/threads/{thread}/messages", json={"text": text}, headers=headers, params=params)
 
     async def say(self, thread, text=QUESTION, key=None):
         """Send, and return the reply."""
-        turn = (await self.send(thread, text, key, **WAIT)).json()
+        turn = (await self.message(thread, text, key, **WAIT)).json()
         assert turn.get("status") == "completed", turn
         return turn["reply"]
 

@@ -8,7 +8,7 @@ from temporalio.api.workflowservice.v1 import ResetWorkflowExecutionRequest
 from temporalio.client import WorkflowFailureError
 
 from domain.compare import CompareRequest
-from domain.errors import Unavailable, UsageError
+from domain.errors import Unfinished, UsageError
 from domain.history import ProposalMade, ToolCalled, TurnSent
 from domain.runs import TASK_QUEUE
 from domain.scripted.model import ScriptedModel
@@ -106,7 +106,7 @@ async def test_a_terminated_run_can_be_revived(lab):
     await model.called.wait()
     await lab.temporal.client.get_workflow_handle(execution.workflow_id).terminate()
     model.go.set()
-    with pytest.raises(Unavailable, match="outlast resume"):
+    with pytest.raises(Unfinished, match="outlast resume"):
         await lab.temporal.wait(execution)
 
     await lab.temporal.revive(execution)

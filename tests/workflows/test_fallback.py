@@ -41,13 +41,14 @@ async def test_the_second_is_not_asked_when_the_first_answers_and_the_proposal_c
 
 async def test_a_timeout_falls_back_and_the_first_can_do_nothing_afterwards(lab, agent):
     model = HeldModel(only_agent=agent)
-    conditions_id = await lab.store.runs.save_conditions(lab.core.conditions.model_copy(update={"timeout_ms": 4000}))
+    conditions_id = await lab.store.runs.save_conditions(lab.core.conditions.model_copy(update={"timeout_ms": 1000}))
 
     run = await fall_back(lab, agent, model, conditions_id=conditions_id)
     model.go.set()
 
     first, second = run.result["sides"]
-    assert (run.result["first"]["failure"], run.result["answered_by"]) == ("timeout", second["agent"])
+    assert (run.result["first"]["failure"], run.result["first"]["fall_back"]) == ("timeout", True)
+    assert second["agent"] != agent
     assert await lab.facts(first["thread_id"], ToolCalled) == []
 
 
