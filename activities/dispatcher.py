@@ -9,6 +9,7 @@ import logging
 from activities.turns import Turns
 from adapters.postgres.store import Store
 from domain.conditions import Conditions
+from domain.conversation import Thread
 
 log = logging.getLogger(__name__)
 
@@ -45,15 +46,16 @@ class Dispatcher:
             self._woken.discard(thread_id)
             try:
                 while waiting := await self._store.turns.unsettled(thread_id, limit=1):
-                    await self._follow_stack(thread_id)
-                    await self._turns.run(waiting[0].id)
+                    await self._turns.run(waiting[0].id, await self._thread(thread_id))
             except Exception:
                 log.exception("Lost hold of thread %s, and will attach again", thread_id)
                 self._woken.add(thread_id)
                 await asyncio.sleep(_PAUSE_AFTER_ERROR_S)
         del self._draining[thread_id]
 
-    async def _follow_stack(self, thread_id: str) -> None:
+    async def _thread(self, thread_id: str) -> Thread:
         thread = await self._store.threads.get(thread_id)
         if thread.follows_stack and thread.conditions != self._stack_conditions:
             await self._store.threads.set_conditions(thread_id, self._stack_conditions)
+            return await self._store.threads.get(thread_id)
+        return thread

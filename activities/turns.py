@@ -8,6 +8,7 @@ import asyncio
 from collections.abc import AsyncGenerator, Mapping
 from contextlib import aclosing, suppress
 
+from activities.event_log import EventLog
 from activities.patience import PAUSE_S, patiently
 from adapters.postgres.store import Store
 from adapters.postgres.turns import entry_of
@@ -15,12 +16,11 @@ from domain.agents import Agent, NativeEvent, TurnReader
 from domain.base import now
 from domain.conversation import Receipt, Settlement, Thread, Turn
 from domain.errors import BadReply, OutlastError, Unavailable, UsageError
-from domain.history import CancelRequested, Entry, Interrupted, TurnSent, kinds
+from domain.history import CancelRequested, Interrupted, TurnSent, kinds
 from domain.structured import with_fallback_data
 
 # How long a framework has to confirm a cancel. After that the turn is settled without it.
 _CANCEL_GRACE_S = 5
-_STORE_PATIENCE_S = 60
 
 
 class Turns:
@@ -28,14 +28,14 @@ class Turns:
         self._store = store
         self.agents = agents
 
-    async def run(self, turn_id: str) -> Settlement:
+    async def run(self, turn_id: str, thread: Thread | None = None) -> Settlement:
         """Cancelling this task only detaches from the turn. `cancel` stops it."""
         turn = await self._store.turns.start(turn_id)
         if turn.settlement:
             return turn.settlement
         if turn.cancel_requested and not turn.started:
             return await self._store.turns.settle(turn, Settlement(outcome="cancelled"))
-        thread = await self._store.threads.get(turn.thread_id)
+        thread = thread or await self._store.threads.get(turn.thread_id)
         attachment = Attachment(self._store, self.agents[thread.agent], thread, turn)
         return await attachment.settle(await attachment.converse())
 
@@ -87,10 +87,12 @@ class Attachment:
     async def follow(self, receipt: Receipt) -> Settlement:
         """Store the turn's events until it ends. An outage is waited out: the framework may yet recover."""
         self._reader = reader = self._reader or self._agent.reader(receipt)
+        log = EventLog(self._store.history, self._turn)
         while True:
             async with aclosing(self._until_outage(reader)) as batches:
                 async for batch in batches:
-                    await self._record(batch)
+                    await log.add(batch)
+            await log.flush()
             if reader.settlement:
                 return reader.settlement
             await asyncio.sleep(PAUSE_S)
@@ -138,21 +140,6 @@ class Attachment:
         if not self._interrupted:
             self._interrupted = True
             await self._store.history.append(entry_of(self._turn, Interrupted()))
-
-    async def _record(self, batch: list[NativeEvent]) -> None:
-        entries = [
-            Entry(
-                thread_id=self._thread.id,
-                turn_id=self._turn.id,
-                # A new attachment reads the turn from its start. The key drops what is already stored.
-                key="event {}.{}".format(*native.event.place),
-                fact=native.event,
-                raw=native.raw,
-            )
-            for native in batch
-        ]
-        if entries:
-            await patiently(lambda: self._store.history.append(*entries), _STORE_PATIENCE_S)
 
     async def _reason_to_stop(self) -> Settlement:
         timeout_s = self._thread.conditions.timeout_ms / 1000

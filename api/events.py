@@ -23,6 +23,8 @@ _SHOWN = history.kinds(
     *(history.EffectAttempted, history.EffectCommitted),
 )
 _RECHECK_CREDENTIAL_S = 1
+# A read for each entry would take the API away from the very turn that is being watched.
+_PACE_S = 0.05
 _LARGEST_ID = 2**63 - 1
 
 
@@ -41,7 +43,9 @@ async def follow_events(
 ) -> Response:
     async def stream() -> AsyncIterator[bytes]:
         checked = time.monotonic()
-        pages = services.store.feed.follow(thread.id, after=last_event_id, kinds=_SHOWN, raw=True, forever=follow)
+        pages = services.store.feed.follow(
+            thread.id, after=last_event_id, kinds=_SHOWN, raw=True, forever=follow, pace_s=_PACE_S
+        )
         async with aclosing(pages):
             with suppress(Unavailable):  # The stream ends, and the reader resumes it.
                 async for page in pages:

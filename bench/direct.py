@@ -10,7 +10,9 @@ import statistics
 import time
 from contextlib import aclosing
 
-from adapters.http import Service, lines
+from httpx_sse import EventSource
+
+from adapters.http import Service
 from bench.harness import fresh_home, outlast, report
 from deploy.runtimes import RUNTIMES
 from deploy.settings import load_settings
@@ -20,7 +22,7 @@ from domain.conversation import Settlement, Turn
 from outlast.session import Session, open_session
 
 QUESTION = "How do idempotency keys prevent duplicate payments?"
-WARM_UP, PAIRS = 10, 60
+WARM_UP, PAIRS = 10, 40
 
 
 async def through_the_api(api: Service, name: str) -> float:
@@ -28,9 +30,9 @@ async def through_the_api(api: Service, name: str) -> float:
     async with api.stream("GET", f"{thread}/events") as events:
         began = time.perf_counter()
         await api.json("POST", f"{thread}/messages", json={"text": QUESTION}, headers={"idempotency-key": "k"})
-        async for batch in lines(events):
-            if "event: turn_settled" in batch:
-                assert any('"outcome":"completed","text"' in line for line in batch)
+        async for event in EventSource(events).aiter_sse():
+            if event.event == "turn_settled":
+                assert event.json()["fact"]["settlement"]["outcome"] == "completed"
                 break
     return time.perf_counter() - began
 

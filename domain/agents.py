@@ -3,9 +3,7 @@
 from collections.abc import AsyncGenerator
 from typing import Protocol
 
-from pydantic import JsonValue
-
-from domain.base import Value
+from domain.base import Json, Value
 from domain.conversation import Receipt, Settlement, Thread, Turn
 from domain.history import AgentEvent
 
@@ -19,7 +17,7 @@ class Endpoint(Value):
 
 class NativeEvent(Value):
     event: AgentEvent
-    raw: JsonValue
+    raw: Json
 
 
 class TurnReader(Protocol):

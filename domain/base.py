@@ -2,8 +2,12 @@
 
 import hashlib
 from datetime import UTC, datetime
+from typing import Any, TypeAlias
 
 from pydantic import BaseModel, ConfigDict
+
+# What a JSON parser returned. Pydantic's JsonValue would check each node of it again, in Python.
+Json: TypeAlias = Any
 
 
 class Value(BaseModel):

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import Annotated, Literal, TypeVar
 
-from pydantic import Field, JsonValue
+from pydantic import Field
 
-from domain.base import Value, now
+from domain.base import Json, Value, now
 from domain.conditions import ModelSettings
 from domain.conversation import Caller, Settlement
 from domain.decisions import Decision
@@ -160,10 +160,10 @@ class Entry(Value):
     turn_id: str | None = None
     key: str | None = Field(default=None, description="A thread keeps only the first entry with a given key.")
     fact: Fact
-    raw: JsonValue = Field(default=None, description="The native event, request or reply behind the fact.")
+    raw: Json = Field(default=None, description="The native event, request or reply behind the fact.")
 
     @classmethod
-    def of(cls, caller: Caller, fact: Fact, *, key: str | None = None, raw: JsonValue = None) -> "Entry":
+    def of(cls, caller: Caller, fact: Fact, *, key: str | None = None, raw: Json = None) -> "Entry":
         turn_id = caller.turn.id if caller.turn else None
         return cls(thread_id=caller.thread.id, turn_id=turn_id, key=key, fact=fact, raw=raw)
 

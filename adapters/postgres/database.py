@@ -54,7 +54,9 @@ class Database:
         return await asyncio.shield(run())
 
     async def all(self, model: type[V], statement: Executable, parameters: Any = None) -> list[V]:
-        return [model.model_validate(row) for row in (await self.execute(statement, parameters)).mappings()]
+        result = await self.execute(statement, parameters)
+        names = list(result.keys())
+        return [model.model_validate(dict(zip(names, row, strict=True))) for row in result]
 
     async def one(self, model: type[V], statement: Executable, parameters: Any = None) -> V | None:
         return next(iter(await self.all(model, statement, parameters)), None)

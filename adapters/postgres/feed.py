@@ -11,12 +11,13 @@ import asyncpg
 from adapters.postgres.database import Database
 from adapters.postgres.history import History
 from domain.errors import Unavailable
-from domain.history import Entry
+from domain.history import Entry, TurnSettled, kinds
 
 T = TypeVar("T")
 
 _PAGE = 200
 _QUIET_S = 10
+_ENDS_OF_TURNS = kinds(TurnSettled)
 
 
 class Feed:
@@ -36,11 +37,16 @@ class Feed:
         kinds: Collection[str] | None = None,
         raw: bool = False,
         forever: bool = True,
+        pace_s: float = 0,
     ) -> AsyncGenerator[list[Entry]]:
-        """Yield every entry past `after`, in pages. A quiet spell or an outage yields an empty page."""
-        with self._watch(thread_id, kinds) as grown:
+        """Yield every entry past `after`, in pages. A quiet spell or an outage yields an empty page.
+
+        With a pace, entries are left to gather for that long, unless a turn ends.
+        """
+        with self._watch(thread_id, kinds) as grown, self._watch(thread_id, _ENDS_OF_TURNS) as ended:
             while True:
                 grown.clear()
+                ended.clear()
                 page = []
                 with suppress(*([Unavailable] if forever else [])):
                     page = await self._history.read(thread_id, after=after, kinds=kinds, raw=raw, limit=_PAGE)
@@ -49,8 +55,8 @@ class Feed:
                 if len(page) < _PAGE:
                     if not forever:
                         return
-                    with suppress(TimeoutError):
-                        await asyncio.wait_for(grown.wait(), _QUIET_S)
+                    await _until(grown, _QUIET_S)
+                    await _until(ended, pace_s)
 
     async def wait_for(
         self,
@@ -64,8 +70,7 @@ class Feed:
         deadline = time.monotonic() + timeout_s
         with self._watch(thread_id, kinds) as grown:
             while not is_enough(latest := await read()) and (left := deadline - time.monotonic()) > 0:
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(grown.wait(), min(left, _QUIET_S))
+                await _until(grown, min(left, _QUIET_S))
                 grown.clear()
         return latest
 
@@ -110,6 +115,12 @@ class Feed:
 
     def _wake(self, _connection: Any, _pid: int, _channel: str, notice: str) -> None:
         thread_id, _, kind = notice.partition(" ")
-        for grown, kinds in self._followers.get(thread_id, {}).items():
-            if kinds is None or kind in kinds:
+        for grown, wanted in self._followers.get(thread_id, {}).items():
+            if wanted is None or kind in wanted:
                 grown.set()
+
+
+async def _until(event: asyncio.Event, timeout_s: float) -> None:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(timeout_s):
+            await event.wait()

@@ -2,9 +2,10 @@
 
 import asyncio
 from collections.abc import Collection, Sequence
+from functools import cache
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import ARRAY, Executable, Text, any_, bindparam, select
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.ext.asyncio import AsyncConnection
 
@@ -47,11 +48,8 @@ class History:
         raw: bool = False,
         limit: int | None = None,
     ) -> list[Entry]:
-        columns = [column for column in history.c if raw or column.name != "raw"]
-        query = select(*columns).where(history.c.thread_id == thread_id, history.c.id > after)
-        if kinds is not None:
-            query = query.where(history.c.kind.in_(kinds))
-        return await self._database.all(Entry, query.order_by(history.c.id).limit(limit))
+        wanted = {"thread_id": thread_id, "after": after, "kinds": list(kinds or ()), "limit": limit}
+        return await self._database.all(Entry, _reading(raw, kinds is not None), wanted)
 
     async def _write(self) -> None:
         while self._waiting:
@@ -67,6 +65,16 @@ class History:
             for _, committed in group:
                 if not committed.done():
                     committed.set_result(None)
+
+
+@cache
+def _reading(raw: bool, filtered: bool) -> Executable:
+    """Building a statement takes longer than running this one."""
+    query = select(*(column for column in history.c if raw or column.name != "raw"))
+    query = query.where(history.c.thread_id == bindparam("thread_id"), history.c.id > bindparam("after"))
+    if filtered:
+        query = query.where(history.c.kind == any_(bindparam("kinds", type_=ARRAY(Text))))
+    return query.order_by(history.c.id).limit(bindparam("limit"))
 
 
 def _rows(entries: Sequence[Entry]) -> list[dict[str, Any]]:

@@ -1,6 +1,6 @@
 """Each thread's queue of turns. Every change is first-write-wins, since two attempts at a turn can overlap."""
 
-from sqlalchemy import func, select, update
+from sqlalchemy import bindparam, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.ext.asyncio import AsyncConnection
 
@@ -11,7 +11,16 @@ from domain.conversation import CONVERSATIONAL, MAX_QUEUED_TURNS, Receipt, Settl
 from domain.errors import Conflict, NotFound, TooMany
 from domain.history import CancelRequested, Entry, Fact, TurnAccepted, TurnSettled
 
+# These stand between a message and its answer, so they are built once.
 _UNSETTLED = turns.c.settlement.is_(None)
+_IN_QUEUE = (turns.c.thread_id == bindparam("thread"), _UNSETTLED)
+_OPEN_TURN = update(turns).where(turns.c.id == bindparam("turn"), _UNSETTLED)
+_LOCK_THREAD = select(threads.c.id).where(threads.c.id == bindparam("thread")).with_for_update(key_share=True)
+_AHEAD = select(func.count()).where(*_IN_QUEUE).correlate(None).scalar_subquery()
+_ADD = insert(turns).on_conflict_do_nothing().returning(_AHEAD)
+_WAITING = select(turns).where(*_IN_QUEUE).order_by(turns.c.number).limit(bindparam("limit"))
+_START = _OPEN_TURN.where(~turns.c.cancel_requested).values(started=True).returning(turns)
+_MOVE_CURSOR = update(threads).where(threads.c.id == bindparam("thread"))
 
 
 def entry_of(turn: Turn, fact: Fact) -> Entry:
@@ -20,16 +29,14 @@ def entry_of(turn: Turn, fact: Fact) -> Entry:
 
 
 async def lock_thread(transaction: AsyncConnection, thread_id: str) -> None:
-    await transaction.execute(select(threads.c.id).where(threads.c.id == thread_id).with_for_update(key_share=True))
+    await transaction.execute(_LOCK_THREAD, {"thread": thread_id})
 
 
 async def accept_in(transaction: AsyncConnection, turn: Turn, *causes: Entry) -> int | None:
     """Queue a turn, and return how many were ahead of it. None if its key had been used."""
     # Under the lock, turns are numbered in commit order, so none can slip in ahead of one that has started.
     await lock_thread(transaction, turn.thread_id)
-    ahead = select(func.count()).where(turns.c.thread_id == turn.thread_id, _UNSETTLED).correlate(None)
-    add = insert(turns).on_conflict_do_nothing().returning(ahead.scalar_subquery())
-    count: int | None = await transaction.scalar(add, dict(turn))
+    count: int | None = await transaction.scalar(_ADD, {**dict(turn), "thread": turn.thread_id})
     if count is not None:
         await append_in(transaction, *causes, entry_of(turn, TurnAccepted(text=turn.text)))
     return count
@@ -71,8 +78,7 @@ class TurnQueue:
         return await self._database.all(Turn, query.order_by(turns.c.number).limit(limit))
 
     async def unsettled(self, thread_id: str, limit: int | None = None) -> list[Turn]:
-        query = select(turns).where(turns.c.thread_id == thread_id, _UNSETTLED)
-        return await self._database.all(Turn, query.order_by(turns.c.number).limit(limit))
+        return await self._database.all(Turn, _WAITING, {"thread": thread_id, "limit": limit})
 
     async def busy_conversations(self) -> list[str]:
         query = select(threads.c.id).join(turns).where(_UNSETTLED, threads.c.kind.in_(CONVERSATIONAL)).distinct()
@@ -80,8 +86,7 @@ class TurnQueue:
 
     async def start(self, turn_id: str) -> Turn:
         """A turn that was settled or cancelled before this stays as it is."""
-        change = update(turns).where(turns.c.id == turn_id, _UNSETTLED, ~turns.c.cancel_requested).values(started=True)
-        return await self._database.one(Turn, change.returning(turns)) or await self.get(turn_id)
+        return await self._database.one(Turn, _START, {"turn": turn_id}) or await self.get(turn_id)
 
     async def record_receipt(self, turn: Turn, receipt: Receipt, sent: Entry) -> None:
         change = update(turns).where(turns.c.id == turn.id, turns.c.receipt.is_(None)).values(receipt=receipt)
@@ -104,12 +109,10 @@ class TurnQueue:
 
     async def settle(self, turn: Turn, settlement: Settlement, cursor: str | None = None) -> Settlement:
         """Returns the settlement that was stored first. From then on, the agent's calls are refused."""
-        change = update(turns).where(turns.c.id == turn.id, _UNSETTLED).values(settlement=settlement)
         async with self._database.transaction() as transaction:
-            if (await transaction.execute(change)).rowcount:
+            if (await transaction.execute(_OPEN_TURN, {"turn": turn.id, "settlement": settlement})).rowcount:
                 if cursor:
-                    moved = update(threads).where(threads.c.id == turn.thread_id).values(cursor=cursor)
-                    await transaction.execute(moved)
+                    await transaction.execute(_MOVE_CURSOR, {"thread": turn.thread_id, "cursor": cursor})
                 await append_in(transaction, entry_of(turn, TurnSettled(settlement=settlement)))
                 return settlement
         return (await self.get(turn.id)).settlement or settlement
