@@ -59,11 +59,12 @@ class Attachment:
         self._turn = turn
         self._receipt: asyncio.Future[Receipt] = asyncio.get_running_loop().create_future()
         self._reader: TurnReader | None = None
+        self._log = EventLog(store.history, turn)
         self._interrupted = False
 
     async def converse(self) -> Settlement:
         """Send and follow, until the turn ends, is cancelled or runs out of time."""
-        work = asyncio.create_task(self._send_and_follow())
+        work = asyncio.create_task(self.send_and_follow())
         stop = asyncio.create_task(self._reason_to_stop())
         try:
             await asyncio.wait([work, stop], return_when=asyncio.FIRST_COMPLETED)
@@ -81,18 +82,17 @@ class Attachment:
             work.cancel()
             stop.cancel()
 
-    async def send(self) -> Receipt:
+    async def _deliver(self) -> Receipt:
         return self._turn.receipt or await patiently(self._send, self._agent.endpoint.patience_s)
 
-    async def follow(self, receipt: Receipt) -> Settlement:
+    async def _follow(self, receipt: Receipt) -> Settlement:
         """Store the turn's events until it ends. An outage is waited out: the framework may yet recover."""
         self._reader = reader = self._reader or self._agent.reader(receipt)
-        log = EventLog(self._store.history, self._turn)
         while True:
             async with aclosing(self._until_outage(reader)) as batches:
                 async for batch in batches:
-                    await log.add(batch)
-            await log.flush()
+                    await self._log.add(batch)
+            await self._log.flush()
             if reader.settlement:
                 return reader.settlement
             await asyncio.sleep(PAUSE_S)
@@ -103,15 +103,17 @@ class Attachment:
         cursor = self._reader.cursor if self._reader else None
         return await self._store.turns.settle(self._turn, settlement, cursor)
 
-    async def _send_and_follow(self) -> Settlement:
+    async def send_and_follow(self) -> Settlement:
+        """With no time limit. If this is cancelled and called again, it reads on from where it stopped."""
         if self._turn.receipt and not self._turn.cancel_requested:
             await self._note_interruption()
         try:
             try:
-                self._receipt.set_result(await self.send())
+                if not self._receipt.done():
+                    self._receipt.set_result(await self._deliver())
             except Unavailable as error:
                 return Settlement.failed("unreachable", str(error))
-            return await self.follow(self._receipt.result())
+            return await self._follow(self._receipt.result())
         except BadReply as error:
             return Settlement.failed("bad_reply", str(error))
         except UsageError as error:

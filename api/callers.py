@@ -5,42 +5,46 @@ from typing import Annotated
 
 from fastapi import Depends, Header, HTTPException, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
-from pydantic import JsonValue
 
 from api.services import Uses
+from domain.base import Json
 from domain.conversation import Caller
 from domain.errors import NotFound, UsageError
 from domain.text import ID_PATTERN, load_agent_json
+from domain.trial_tokens import read_trial_token
 
-_bearer = HTTPBearer(scheme_name="agent", description="A framework's service token.")
-
-
-async def _framework(services: Uses, given: Annotated[HTTPAuthorizationCredentials, Depends(_bearer)]) -> str:
-    for name, token in services.agent_tokens.items():
-        if compare_digest(token.encode(), given.credentials.encode()):
-            return name
-    raise HTTPException(401, "This route takes a framework's service token.", {"www-authenticate": "Bearer"})
+_bearer = HTTPBearer(scheme_name="agent", description="A framework's service token, or a trial's.")
 
 
 async def _caller(
     services: Uses,
-    framework: Annotated[str, Depends(_framework)],
-    outlast_thread: Annotated[str, Header(pattern=ID_PATTERN)],
+    given: Annotated[HTTPAuthorizationCredentials, Depends(_bearer)],
+    outlast_thread: Annotated[str | None, Header(pattern=ID_PATTERN)] = None,
     outlast_subagent: Annotated[bool, Header()] = False,
 ) -> Caller:
-    thread, turn = await services.store.threads.with_turn_in_progress(outlast_thread)
-    if thread.agent != framework:
+    threads = services.store.threads
+    if trial := read_trial_token(services.owner_token, given.credentials):
+        thread, turn = await threads.with_turn_in_progress(trial[0])
+        return Caller(thread=thread, turn=turn, subagent=outlast_subagent, life=trial[1])
+
+    shown = given.credentials.encode()
+    frameworks = [name for name, token in services.agent_tokens.items() if compare_digest(token.encode(), shown)]
+    if not frameworks:
+        raise HTTPException(401, "This route takes a framework's service token.", {"www-authenticate": "Bearer"})
+    if outlast_thread is None:
+        raise UsageError("The Outlast-Thread header is missing.")
+    thread, turn = await threads.with_turn_in_progress(outlast_thread)
+    if thread.agent not in frameworks or thread.kind == "trial":
         raise NotFound(f"There is no thread {outlast_thread}.")
     return Caller(thread=thread, turn=turn, subagent=outlast_subagent)
 
 
-async def _body(request: Request) -> JsonValue:
+async def _body(request: Request) -> Json:
     try:
-        body: JsonValue = load_agent_json((await request.body()).decode())
+        return load_agent_json((await request.body()).decode())
     except ValueError as error:
         raise UsageError(f"The body is not JSON: {error}.") from None
-    return body
 
 
 Calling = Annotated[Caller, Depends(_caller)]
-AgentBody = Annotated[JsonValue, Depends(_body)]
+AgentBody = Annotated[Json, Depends(_body)]

@@ -1,11 +1,13 @@
 """One shape for every error. It is OpenAI's, so that model clients show the message too."""
 
-from fastapi import FastAPI, Request
+from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
+from starlette.types import Receive, Scope, Send
 
+from activities.checkpoints import Severed
 from domain.base import Value
 from domain.errors import Conflict, NotFound, OutlastError, TooMany, Unavailable, UsageError
 from domain.text import explain
@@ -28,6 +30,13 @@ class ErrorReply(Value):
     error: Problem
 
 
+class CutOff(Response):
+    """Promises a body and returns without it, which makes the server drop the connection."""
+
+    async def __call__(self, _scope: Scope, _receive: Receive, send: Send) -> None:
+        await send({"type": "http.response.start", "status": 200, "headers": [(b"content-length", b"2")]})
+
+
 def status_of(error: OutlastError) -> int:
     return next(status for kind, status in _STATUSES if isinstance(error, kind))
 
@@ -44,6 +53,10 @@ def install_error_handlers(app: FastAPI) -> None:
     @app.exception_handler(RequestValidationError)
     async def invalid(_: Request, error: RequestValidationError) -> JSONResponse:
         return error_response(422, str(explain(error.errors())))
+
+    @app.exception_handler(Severed)
+    async def severed(_: Request, __: Severed) -> Response:
+        return CutOff()
 
     @app.exception_handler(ClientDisconnect)
     async def gone(_: Request, __: ClientDisconnect) -> JSONResponse:

@@ -19,7 +19,8 @@ def whole(call_id: str, model: str, completion: Completion) -> dict[str, Any]:
     return {**_head(call_id, model, "chat.completion"), "choices": [choice], "usage": _usage(completion)}
 
 
-def chunks(call_id: str, model: str, completion: Completion, with_usage: bool) -> list[bytes]:
+def halves(call_id: str, model: str, completion: Completion, with_usage: bool) -> tuple[bytes, bytes]:
+    """The event stream, cut where half of the text has been sent."""
     text = completion.text or ""
     size = len(text) // _TEXT_PIECES + 1
     deltas: list[dict[str, Any]] = [{"role": "assistant"}]
@@ -31,7 +32,9 @@ def chunks(call_id: str, model: str, completion: Completion, with_usage: bool) -
     if with_usage:
         bodies.append({"choices": [], "usage": _usage(completion)})
     head = _head(call_id, model, "chat.completion.chunk")
-    return [format_sse_event(data_str=data) for data in [*(json.dumps(head | body) for body in bodies), "[DONE]"]]
+    events = [format_sse_event(data_str=data) for data in [*(json.dumps(head | body) for body in bodies), "[DONE]"]]
+    middle = 1 + _TEXT_PIECES // 2
+    return b"".join(events[:middle]), b"".join(events[middle:])
 
 
 def _head(call_id: str, model: str, kind: str) -> dict[str, Any]:

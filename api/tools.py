@@ -5,12 +5,12 @@ from typing import Any
 
 from fastapi import APIRouter, Response
 from fastapi.responses import JSONResponse
-from pydantic import JsonValue
 
+from activities.checkpoints import pass_checkpoint
 from api.callers import AgentBody, Calling
 from api.errors import error_response, status_of
 from api.services import Services, Uses
-from domain.base import Value
+from domain.base import Json, Value
 from domain.conversation import Caller
 from domain.errors import Conflict, NotFound, OutlastError, UsageError
 from domain.history import Entry, ToolAnswered, ToolCalled
@@ -28,8 +28,9 @@ async def call_tool(services: Uses, caller: Calling, name: str, body: AgentBody)
     if name not in _BY_NAME:
         raise NotFound(f"There is no tool named {shorten(name, 80)!r}.")
     call_id = f"tool-{secrets.token_hex(8)}"
-    called = ToolCalled(call_id=call_id, subagent=caller.subagent, name=name)
+    called = ToolCalled(call_id=call_id, subagent=caller.subagent, name=name, life=caller.life)
     await services.store.history.append(Entry.of(caller, called, raw=body))
+    await pass_checkpoint(services.store, caller, call_id, "before")
 
     output, message = None, None
     try:
@@ -45,10 +46,11 @@ async def call_tool(services: Uses, caller: Calling, name: str, body: AgentBody)
 
     answered = ToolAnswered(call_id=call_id, name=name, error=message)
     await services.store.history.append(Entry.of(caller, answered, raw=output))
+    await pass_checkpoint(services.store, caller, call_id, "after")
     return response
 
 
-async def _run(services: Services, caller: Caller, tool: Tool[Any, Any], body: JsonValue) -> Value:
+async def _run(services: Services, caller: Caller, tool: Tool[Any, Any], body: Json) -> Value:
     if caller.turn is None:
         raise Conflict("This turn has ended.")
     if caller.subagent and not tool.for_subagent:

@@ -38,8 +38,8 @@ class Agent(Protocol):
 
     endpoint: Endpoint
 
-    async def preflight(self) -> str:
-        """Check that the server is up and takes our token. Returns the framework's version."""
+    async def preflight(self) -> str | None:
+        """Check that the server is up and takes our token. Returns the framework's version, if it tells."""
 
     async def open(self, thread: Thread) -> str:
         """Return the id of the thread's conversation. Two racing calls may differ: store the first."""

@@ -1,8 +1,15 @@
 """What every side of a run is held to. Conditions are stored with the run, so any worker obeys them."""
 
+from typing import Literal
+
 from domain.base import Value, digest
+from domain.faults import Trap
 
 SCRIPTED = "scripted"
+
+# Ways to break the effect store, so that a check can be seen to fail. It has no unique key; or it dates
+# the text and takes its key from the result; or it does not ask for an approval.
+StoreFlaw = Literal["no-key", "key-from-content", "no-approval"]
 
 
 class ModelSettings(Value):
@@ -19,6 +26,7 @@ class Failures(Value):
     publish_attempts: int = 0
     crash_after_effect: bool = False
     subagent: bool = False
+    store: StoreFlaw | None = None
 
 
 class Conditions(Value):
@@ -26,6 +34,7 @@ class Conditions(Value):
     model: ModelSettings = ModelSettings()
     timeout_ms: int = 300_000
     failures: Failures = Failures()
+    traps: tuple[Trap, ...] = ()
 
     @property
     def id(self) -> str:

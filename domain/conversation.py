@@ -13,7 +13,7 @@ OWNER = "owner"
 
 Outcome = Literal["completed", "failed", "cancelled"]
 FailureKind = Literal["unreachable", "timeout", "model_error", "agent_error", "bad_reply", "refused"]
-ThreadKind = Literal["direct", "compare", "fallback"]
+ThreadKind = Literal["direct", "compare", "fallback", "trial"]
 # A person can write to these and decide on their proposals. A compare run's thread ends at its proposal.
 CONVERSATIONAL: tuple[ThreadKind, ...] = ("direct", "fallback")
 MAX_QUEUED_TURNS = 100
@@ -43,6 +43,7 @@ class Receipt(Value):
     conversation_id: str
     id: str
     cursor: str | None
+    message: str | None = Field(default=None, description="Only where a protocol's read is also its send.")
 
 
 class Thread(Value):
@@ -84,3 +85,4 @@ class Caller(Value):
     thread: Thread
     turn: Turn | None = Field(description="The turn in progress. With none, the agent may do nothing more.")
     subagent: bool
+    life: int | None = Field(default=None, description="In a trial, which start of the agent's process this is.")

@@ -9,6 +9,7 @@ from pydantic import Field
 from domain.base import Json, Value, now
 from domain.conditions import ModelSettings
 from domain.conversation import Caller, Settlement
+from domain.crash.facts import TrialFact
 from domain.decisions import Decision
 
 
@@ -21,7 +22,7 @@ class TurnSent(Value):
     """The framework accepted the turn. The entry's time is when the send began."""
 
     kind: Literal["turn_sent"] = "turn_sent"
-    version: str
+    version: str | None
     receipt_id: str
 
 
@@ -68,6 +69,7 @@ class ModelCalled(Value):
     subagent: bool
     asked: AskedSettings
     applied: ModelSettings
+    life: int | None = None
 
 
 class ModelAnswered(Value):
@@ -90,6 +92,7 @@ class ToolCalled(Value):
     call_id: str
     subagent: bool
     name: str
+    life: int | None = None
 
 
 class ToolAnswered(Value):
@@ -148,7 +151,8 @@ Fact = Annotated[
     | Decided
     | EffectAttempted
     | EffectCommitted
-    | JobChanged,
+    | JobChanged
+    | TrialFact,
     Field(discriminator="kind"),
 ]
 

@@ -11,7 +11,7 @@ from domain.conversation import Thread, ThreadKind
 
 TASK_QUEUE = "outlast"
 
-RunStatus = Literal["unfinished", "completed", "failed", "cancelled"]
+RunStatus = Literal["unfinished", "completed", "failed", "inconclusive", "cancelled"]
 
 
 class Execution(Value):

@@ -9,10 +9,11 @@ from typing import Generic, TypeVar
 from domain.base import Value
 from domain.compare import CompareRequest, CompareStart
 from domain.conversation import Outcome
+from domain.crash.matrix import CrashEnd, CrashRun, Planned, TrialOrder
 from domain.fallback import Classified, FailureClass, FallbackStart
 from domain.jobs import JobStatus
 from domain.review import Review
-from domain.runs import RunEnding
+from domain.runs import RunEnding, RunStatus
 from domain.sides import Side
 from domain.tools import JobRef
 
@@ -67,6 +68,11 @@ class JobFailure(Value):
     error: str
 
 
+class Concluded(Value):
+    run_id: str
+    status: RunStatus
+
+
 class Done(Value):
     pass
 
@@ -92,3 +98,8 @@ VALIDATE_DRAFT = Step("validate_draft", JobRef, JobProgress)
 READ_COMPARE_REQUEST = Step("read_compare_request", JobRef, CompareRequest)
 RETURN_COMPARISON = Step("return_comparison", JobComparison, JobProgress)
 FAIL_JOB = Step("fail_job", JobFailure, JobProgress)
+
+OPEN_CRASH = Step("open_crash", CrashRun, Planned)
+RUN_TRIAL = Step("run_trial", TrialOrder, Done)
+PLAN_SWEEP = Step("plan_sweep", CrashRun, Planned)
+CONCLUDE_CRASH = Step("conclude_crash", CrashEnd, Concluded)

@@ -41,7 +41,7 @@ Prompt = Annotated[
     Field(json_schema_extra={"minLength": 1, "maxLength": MAX_PROMPT_CHARS}),
 ]
 
-ID_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.+-]{0,99}$"
+ID_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.+-]{0,159}$"
 Id = Annotated[str, Field(pattern=ID_PATTERN)]
 
 

@@ -28,6 +28,7 @@ Orchestrator = Annotated[str, typer.Option(metavar="NAME", help="What runs the s
 Question = Annotated[
     str, typer.Argument(metavar="PROMPT", help="What to research. Put -- before one that starts with -.")
 ]
+Junit = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write JUnit XML.")]
 UserName = Annotated[str, typer.Argument(metavar="NAME")]
 Corpus = Annotated[Path | None, typer.Option(metavar="DIR", help="A folder of text and Markdown files to research.")]
 
@@ -81,6 +82,39 @@ def fallback(
 
 
 @app.command()
+def crash(
+    agents: Agents = "eve,flue",
+    scenarios: Annotated[str | None, typer.Option(metavar="S,T", help="Left out: all of them.")] = None,
+    trials: Annotated[int, typer.Option(metavar="N", help="How often to run each.")] = 1,
+    concurrency: Annotated[int, typer.Option(metavar="N", help="How many trials may overlap.")] = 16,
+    sweep: Annotated[bool, typer.Option("--sweep", help="Kill before and after every call of a clean run.")] = False,
+    controls: Annotated[bool, typer.Option("--controls", help="Show that each check can fail.")] = False,
+    without_unique_key: Annotated[
+        bool, typer.Option("--without-unique-key", help="Let the effect store take repeats.")
+    ] = False,
+    patience: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="How long to wait before a nudge. Left out: 90.")
+    ] = None,
+    junit: Junit = None,
+    json: Json = False,
+) -> None:
+    """Kill agents at exact points, and see what becomes of the effect."""
+    from outlast.commands.crash import crash
+
+    given = {
+        "agents": _names(agents),
+        "scenarios": None if scenarios is None else _names(scenarios),
+        "trials": trials,
+        "concurrency": concurrency,
+        "sweep": sweep,
+        "controls": controls,
+        "without_unique_key": without_unique_key,
+        "patience_s": patience,
+    }
+    _run(crash(given, junit, json))
+
+
+@app.command()
 def chat(
     agent: Annotated[str, typer.Argument(metavar="AGENT", help="The agent, by name.")],
     thread: Annotated[str | None, typer.Option(metavar="ID", help="Carry on this thread.")] = None,
@@ -125,6 +159,25 @@ def cancel(run: RunId, json: Json = False) -> None:
     from outlast.commands.runs import cancel
 
     _run(cancel(run, json))
+
+
+@app.command()
+def export(
+    run: RunId,
+    output: Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE", help="Compressed if .gz.")] = None,
+) -> None:
+    """Write a run's whole history, by default to standard output."""
+    from outlast.commands.export import export
+
+    _run(export(run, output))
+
+
+@app.command()
+def check(history: Annotated[Path, typer.Argument(metavar="HISTORY")], junit: Junit = None, json: Json = False) -> None:
+    """Judge an exported history again, with nothing running."""
+    from outlast.commands.export import check
+
+    _run(check(history, junit, json))
 
 
 @app.command()

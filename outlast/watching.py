@@ -1,8 +1,9 @@
 """Starts a run or re-attaches to one, and stays with it until it has ended."""
 
 import asyncio
+import itertools
 from collections.abc import AsyncIterator, Awaitable, Sequence
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import quote
@@ -12,7 +13,9 @@ from rich.live import Live
 from adapters.corpus.folder import read_corpus
 from deploy.settings import BUILT_IN_CORPUS
 from domain.base import Value
+from domain.conversation import Thread
 from domain.corpus import Document
+from domain.crash.facts import FaultLanded, TrialEnded
 from domain.history import Fact, ToolCalled, TurnSent, TurnSettled, kinds
 from domain.runs import Execution, Run
 from domain.text import shorten
@@ -75,24 +78,30 @@ def _announce(session: Session, execution: Execution) -> None:
 async def _progress(session: Session, run_id: str) -> AsyncIterator[None]:
     """On a terminal, a line for each thread that changes in place; elsewhere, a line for each change."""
     latest: dict[str, str] = {}
+    ended = itertools.count(1)
 
-    async def follow(thread_id: str) -> None:
-        async for page in session.store.feed.follow(thread_id, kinds=kinds(TurnSent, ToolCalled, TurnSettled)):
-            for entry in page:
-                latest[thread_id] = f"  {thread_id.removeprefix(run_id + '-')}: {_describe(entry.fact)}"
-                if err.is_terminal:
+    async def follow(thread: Thread) -> None:
+        shown = kinds(FaultLanded, TrialEnded) if thread.kind == "trial" else kinds(TurnSent, ToolCalled, TurnSettled)
+        async with aclosing(session.store.feed.follow(thread.id, kinds=shown)) as pages:
+            async for page in pages:
+                for entry in page:
+                    latest[thread.id] = f"  {thread.id.removeprefix(run_id + '-')}: {_describe(entry.fact)}"
+                    if not err.is_terminal:
+                        say(latest[thread.id])
+                    if isinstance(entry.fact, TrialEnded):
+                        del latest[thread.id]
+                        latest[run_id] = f"  Trials ended: {next(ended)}"
                     live.update(plain("\n".join(latest.values()), "dim"), refresh=True)
-                else:
-                    say(latest[thread_id])
+                    if isinstance(entry.fact, TrialEnded):
+                        return
 
     async def follow_all() -> None:
         followed: set[str] = set()
         async with asyncio.TaskGroup() as group:
             while True:
-                for thread in await session.store.threads.of_run(run_id):
-                    if thread.id not in followed:
-                        followed.add(thread.id)
-                        group.create_task(follow(thread.id))
+                for thread in await session.store.threads.of_run(run_id, besides=followed):
+                    followed.add(thread.id)
+                    group.create_task(follow(thread))
                 await asyncio.sleep(0.2)
 
     with Live(console=err, transient=True, auto_refresh=False) as live:
@@ -107,4 +116,8 @@ async def _progress(session: Session, run_id: str) -> AsyncIterator[None]:
 def _describe(fact: Fact) -> str:
     if isinstance(fact, ToolCalled):
         return f"{fact.name} (subagent)" if fact.subagent else fact.name
+    if isinstance(fact, FaultLanded):
+        return f"{fact.fault} landed"
+    if isinstance(fact, TrialEnded):
+        return "superseded" if fact.superseded else "ended"
     return fact.settlement.outcome if isinstance(fact, TurnSettled) else "sent"

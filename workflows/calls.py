@@ -65,8 +65,8 @@ async def quick(step: Step[In, Out], value: In, summary: str) -> Out:
     return result
 
 
-async def slow(step: Step[In, Out], value: In, summary: str) -> Out:
-    """A step that waits for something outside. Its heartbeat tells of a dead worker within 3 s."""
+async def slow(step: Step[In, Out], value: In, summary: str, heartbeat_timeout_s: float = 3) -> Out:
+    """A step that waits for something outside. Its heartbeat tells of a dead worker."""
     result: Out = await workflow.execute_activity(
         step.name,
         value,
@@ -74,7 +74,7 @@ async def slow(step: Step[In, Out], value: In, summary: str) -> Out:
         summary=summary,
         # The step keeps its own, much shorter, time limit.
         start_to_close_timeout=timedelta(hours=25),
-        heartbeat_timeout=timedelta(seconds=3),
+        heartbeat_timeout=timedelta(seconds=heartbeat_timeout_s),
         retry_policy=_RETRY,
     )
     return result

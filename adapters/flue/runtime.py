@@ -29,4 +29,5 @@ FLUE = Runtime(
     storage="SQLite",
     env={},
     connect=_connect,
+    usual_wait_s=30,
 )

@@ -13,7 +13,7 @@ from adapters.postgres.publications import lock_proposal
 from adapters.postgres.tables import effects, proposals
 from adapters.postgres.turns import hold_open
 from domain.base import now
-from domain.conditions import Failures
+from domain.conditions import Failures, StoreFlaw
 from domain.conversation import Turn
 from domain.errors import Conflict, OutlastError, Unavailable
 from domain.history import EffectAttempted, EffectCommitted, Entry, Fact
@@ -42,7 +42,7 @@ class Effects:
 
 
 async def _attempt(transaction: AsyncConnection, proposal: Proposal, failures: Failures) -> Publication | OutlastError:
-    if obstacle := proposal.obstacle():
+    if failures.store != "no-approval" and (obstacle := proposal.obstacle()):
         return Conflict(obstacle)
     attempt = proposal.publish_attempts + 1
     counted = update(proposals).where(proposals.c.id == proposal.id).values(publish_attempts=attempt)
@@ -51,17 +51,22 @@ async def _attempt(transaction: AsyncConnection, proposal: Proposal, failures: F
         return Unavailable(f"Publication failed on attempt {attempt}. Nothing was published; try again.")
 
     await transaction.execute(counted.values(status="published"))
+    key, artifact = _key_and_text(proposal, failures.store)
     made = Publication(
-        publication_id=f"pub_{secrets.token_hex(8)}",
-        created=True,
-        checksum=checksum(proposal.artifact),
-        artifact=proposal.artifact,
+        publication_id=f"pub_{secrets.token_hex(8)}", created=True, checksum=checksum(artifact), artifact=artifact
     )
-    row = {**made.model_dump(exclude={"created"}), "key": proposal.id, "proposal_id": proposal.id, "created_at": now()}
+    row = {**made.model_dump(exclude={"created"}), "key": key, "proposal_id": proposal.id, "created_at": now()}
     if await transaction.scalar(insert(effects).on_conflict_do_nothing().returning(effects.c.publication_id), row):
         return made
     earlier = await first(transaction, Publication, _published(proposal.id))
     return earlier or Unavailable("The publication could not be stored; try again.")
+
+
+def _key_and_text(proposal: Proposal, flaw: StoreFlaw | None) -> tuple[str | None, str]:
+    if flaw == "key-from-content":
+        dated = f"{proposal.artifact}\nPublished at {now().isoformat()}\n"
+        return checksum(dated), dated
+    return None if flaw == "no-key" else proposal.id, proposal.artifact
 
 
 def _published(proposal_id: str) -> Executable:

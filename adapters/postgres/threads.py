@@ -1,5 +1,7 @@
 """Threads: whose they are, and which of a framework's conversations each one is."""
 
+from collections.abc import Collection
+
 from sqlalchemy import and_, bindparam, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
@@ -33,9 +35,9 @@ class Threads:
             raise NotFound(f"There is no thread {thread_id}.")
         return Thread.model_validate(row), Turn.model_validate(row["turn"]) if row["turn"] else None
 
-    async def of_run(self, run_id: str) -> list[Thread]:
-        query = select(threads).where(threads.c.run_id == run_id).order_by(threads.c.created_at)
-        return await self._database.all(Thread, query)
+    async def of_run(self, run_id: str, besides: Collection[str] = ()) -> list[Thread]:
+        query = select(threads).where(threads.c.run_id == run_id, threads.c.id.not_in(besides))
+        return await self._database.all(Thread, query.order_by(threads.c.created_at))
 
     async def conversations_of(self, owner: str, page: Page) -> list[Thread]:
         query = select(threads).where(threads.c.owner == owner, threads.c.kind.in_(CONVERSATIONAL))

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import fixtures
 from adapters.processes.child import Command, run_to_end
-from adapters.processes.ports import LOOPBACK, Port
+from adapters.processes.ports import Port
+from adapters.processes.subject import Subject, agent_env
 from adapters.provisioning.once import fill_once, is_complete
 from adapters.provisioning.tools import Tools
 from domain.agents import Agent, Endpoint
@@ -33,6 +34,7 @@ class Runtime:
     storage: str
     env: Mapping[str, str]
     connect: Callable[[Endpoint], Agent]
+    usual_wait_s: float = 0
 
 
 class App:
@@ -57,7 +59,7 @@ class App:
         await fill_once(self._packages, self._install_packages)
         await fill_once(self.build, self._build)
 
-    def command(self, state: Path, port: Port, outlast_url: str, token: str) -> Command:
+    def command(self, state: Path, port: Port, token: str, outlast: Endpoint) -> Command:
         """Runs the built server itself, with no launcher between that a kill would stop short at."""
         state.mkdir(mode=0o700, parents=True, exist_ok=True)
         for seed in self.runtime.state_seeds:
@@ -66,13 +68,21 @@ class App:
             **self._tools.bare_env(),
             **self.runtime.env,
             "HOME": str(state),
-            "HOST": LOOPBACK,
-            "PORT": str(port.number),
+            **agent_env(port, token, outlast),
             "NODE_ENV": "production",
-            "OUTLAST_URL": outlast_url,
-            "OUTLAST_SERVICE_TOKEN": token,
         }
         return Command([self._tools.program("node"), self.build / self.runtime.entry], cwd=state, env=env)
+
+    def subject(self) -> Subject:
+        return Subject(
+            storage=self.runtime.storage,
+            recovers_alone=True,
+            keeps_stream=True,
+            command=self.command,
+            is_healthy=lambda port: port.serves(self.runtime.health_path),
+            connect=self.runtime.connect,
+            usual_wait_s=self.runtime.usual_wait_s,
+        )
 
     async def _install_packages(self, lock: int) -> None:
         for name in ("package.json", "package-lock.json"):

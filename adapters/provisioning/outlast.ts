@@ -10,14 +10,15 @@ export interface Caller {
   subagent: boolean;
 }
 
-// Functions, because a framework also loads this module while it builds, when neither variable is set.
-export const token = () => process.env.OUTLAST_SERVICE_TOKEN ?? "";
+// Functions, because a framework also loads this module while it builds, when no variable is set.
+const serviceToken = () => process.env.OUTLAST_SERVICE_TOKEN ?? "";
+export const token = () => process.env.OUTLAST_AGENT_TOKEN ?? serviceToken();
 export const agentApi = () => `${process.env.OUTLAST_URL}/v1/agent`;
 
 export function isOutlast(authorization: string | null | undefined): boolean {
   const given = Buffer.from(authorization ?? "");
-  const expected = Buffer.from(`Bearer ${token()}`);
-  return token() !== "" && given.length === expected.length && timingSafeEqual(given, expected);
+  const expected = Buffer.from(`Bearer ${serviceToken()}`);
+  return serviceToken() !== "" && given.length === expected.length && timingSafeEqual(given, expected);
 }
 
 export function callerHeaders({ thread, subagent }: Caller): Record<string, string> {

@@ -15,7 +15,8 @@ from deploy.stack.messages import Answer, Order, Wiring
 from deploy.stack.parts import own_argv
 from domain.errors import UsageError
 
-EVERY_PART = ("temporal", "postgres", "api", "worker", *RUNTIMES)
+OWN_PARTS = ("temporal", "postgres", "api", "worker")
+EVERY_PART = (*OWN_PARTS, *RUNTIMES)
 
 _TRIES = 3
 

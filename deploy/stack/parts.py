@@ -95,12 +95,12 @@ class Parts:
         token = self._settings.service_token(name) or self._home.credential(name)
         if url := self._replacements.get(name):
             return Endpoint(url=url, token=token)
-        port = Port(runtime.preferred_port)
+        port, outlast = Port(runtime.preferred_port), Endpoint(url=api_port.url, token=token)
         self._add(
             Part(
                 name,
                 port.url,
-                lambda: App(runtime, self._tools).command(self._home.path / name, port, api_port.url, token),
+                lambda: App(runtime, self._tools).command(self._home.path / name, port, token, outlast),
                 lambda _: port.serves(runtime.health_path),
             )
         )

@@ -1,11 +1,13 @@
 """Prints a run of any kind, and gives its exit status."""
 
 from domain.compare import Comparison
+from domain.crash.matrix import Matrix
 from domain.fallback import FallbackResult
 from domain.runs import Run, RunStatus
 from outlast.exits import Exit
 from outlast.terminal import print_json, print_line
 from outlast.views.compare import print_comparison
+from outlast.views.crash import print_matrix
 from outlast.views.fallback import print_fallback
 
 _EXITS: dict[RunStatus, Exit] = {"completed": Exit.PASSED, "failed": Exit.FAILED}
@@ -28,6 +30,8 @@ def print_run(run: Run, as_json: bool, *, interrupted: bool = False) -> Exit:
     elif run.result is None:
         print_line(f"Run {run.id} is unfinished: {run.title}")
         print_line(f"`outlast resume {run.id}` finishes it, and `outlast cancel {run.id}` stops it.")
+    elif run.kind == "crash":
+        print_matrix(Matrix.model_validate(run.result))
     elif run.kind == "fallback":
         print_fallback(FallbackResult.model_validate(run.result))
     else:

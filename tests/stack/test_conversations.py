@@ -78,7 +78,7 @@ async def test_the_whole_story_on_both_frameworks(stopped):
     }
     for agent in AGENTS:
         environment = psutil.Process(services[agent].pid).environ()
-        assert environment.pop("OUTLAST_SERVICE_TOKEN") == f"canary-{agent}"
+        assert environment.pop("OUTLAST_SERVICE_TOKEN") == environment.pop("OUTLAST_AGENT_TOKEN") == f"canary-{agent}"
         places[f"{agent}'s environment"] = str(environment)
     for place, text in places.items():
         assert text, place

@@ -57,7 +57,8 @@ class Framework:
         self.port = Port()
         self.log = folder / f"{runtime.name}.log"
         self.endpoint = Endpoint(url=self.port.url, token=secrets.token_hex(16), patience_s=30)
-        self._command = self.app.command(folder / runtime.name, self.port, api_url, self.endpoint.token)
+        outlast = Endpoint(url=api_url, token=self.endpoint.token)
+        self._command = self.app.command(folder / runtime.name, self.port, self.endpoint.token, outlast)
 
     async def start(self):
         self.child = Child(self.app.runtime.name, self._command, self.log)
@@ -128,7 +129,9 @@ async def open_lab(settings, tools, database_url, folder):
             running.push_async_callback(framework.kill)
 
         core = await running.enter_async_context(open_core(settings, wiring))
-        await running.enter_async_context(build_worker(core))
+        await running.enter_async_context(
+            build_worker(core, settings.model_copy(update={"outlast_home": folder}), wiring)
+        )
         models = Models()
         listener = socket.create_server((LOOPBACK, api_port.number))
         await running.enter_async_context(serving(core, wiring, models, listener))

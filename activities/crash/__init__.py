@@ -1,0 +1,1 @@
+"""Runs crash trials. Nothing here judges one: it acts, and records what it did."""

@@ -1,0 +1,1 @@
+"""The small agent behind the controls."""

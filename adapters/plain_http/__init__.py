@@ -1,0 +1,1 @@
+"""The plain protocol: one POST for each turn, answered with the reply."""

@@ -1,0 +1,1 @@
+"""Crash trials: what is done to an agent, and how its history is judged afterwards."""

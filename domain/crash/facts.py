@@ -1,0 +1,101 @@
+"""What the harness adds to a trial's history."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from domain.base import Value
+from domain.crash.scenario import Scenario
+from domain.faults import Checkpoint, FaultKind
+
+
+class TrialBegan(Value):
+    """All that a judge needs besides what happened, so that a history can be judged alone."""
+
+    kind: Literal["trial_began"] = "trial_began"
+    subject: str
+    scenario: Scenario
+    repeat: int
+    storage: str
+    recovers_alone: bool = Field(description="Whether its protocol promises to go on after a kill, unasked.")
+    keeps_stream: bool
+    patience_s: float
+
+
+class ProcessStarted(Value):
+    kind: Literal["process_started"] = "process_started"
+    life: int
+
+
+class ProcessHealthy(Value):
+    kind: Literal["process_healthy"] = "process_healthy"
+    life: int
+
+
+class Trapped(Value):
+    kind: Literal["trapped"] = "trapped"
+    trap: int
+    at: Checkpoint
+    call_id: str
+
+
+class Released(Value):
+    kind: Literal["released"] = "released"
+    trap: int
+    dropped: bool = Field(description="Its sender is dead, so the request goes no further.")
+
+
+class FaultLanded(Value):
+    """Recorded only once the fault was seen to take hold: for a kill, once the process is dead."""
+
+    kind: Literal["fault_landed"] = "fault_landed"
+    fault: FaultKind
+    detail: str = ""
+
+
+class Resent(Value):
+    kind: Literal["resent"] = "resent"
+    receipt_id: str
+
+
+class ErrorsExpected(Value):
+    """This turn is allowed to fail."""
+
+    kind: Literal["errors_expected"] = "errors_expected"
+
+
+class Nudged(Value):
+    kind: Literal["nudged"] = "nudged"
+
+
+class Stuck(Value):
+    kind: Literal["stuck"] = "stuck"
+
+
+class Replayed(Value):
+    """A turn's stream, read again in one piece after everything had healed."""
+
+    kind: Literal["replayed"] = "replayed"
+    marks: tuple[str, ...]
+
+
+class TrialEnded(Value):
+    kind: Literal["trial_ended"] = "trial_ended"
+    superseded: bool = Field(default=False, description="The harness itself was interrupted. It has no verdict.")
+    harness_error: str | None = None
+
+
+TrialFact = (
+    TrialBegan
+    | ProcessStarted
+    | ProcessHealthy
+    | Trapped
+    | Released
+    | FaultLanded
+    | Resent
+    | ErrorsExpected
+    | Nudged
+    | Stuck
+    | Replayed
+    | TrialEnded
+)

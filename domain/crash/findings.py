@@ -1,0 +1,74 @@
+"""What happened to the effect, how the subject recovered, and what that cost: read from a trial's history."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from domain.crash.checkers import approved_proposals, nothing_unapproved
+from domain.crash.facts import ErrorsExpected, FaultLanded, Nudged, ProcessHealthy, Stuck
+from domain.faults import KILLS
+from domain.history import EffectCommitted, Entry, ModelAnswered, ModelCalled, ToolCalled, TurnSettled, facts, timed
+from domain.tools import PUBLISH
+
+Effect = Literal["once", "duplicated", "diverged", "lost", "unapproved", "none"]
+Recovery = Literal["self", "nudged", "stuck", "failed", "none"]
+Repeater = Literal["framework", "model", "caller", "orchestrator"]
+
+
+def effect_of(entries: Sequence[Entry]) -> Effect:
+    commits = facts(entries, EffectCommitted)
+    if len(commits) > 1:
+        return "duplicated" if len({commit.checksum for commit in commits}) == 1 else "diverged"
+    if commits:
+        return "unapproved" if any(nothing_unapproved(entries)) else "once"
+    return "lost" if approved_proposals(entries) else "none"
+
+
+def recovery_of(entries: Sequence[Entry]) -> Recovery:
+    if facts(entries, Stuck):
+        return "stuck"
+    if not any(landed.fault in KILLS for landed in facts(entries, FaultLanded)):
+        return "none"
+    excused = {entry.turn_id for entry in entries if isinstance(entry.fact, ErrorsExpected)}
+    for entry in entries:
+        if isinstance(entry.fact, TurnSettled) and entry.fact.settlement.failure and entry.turn_id not in excused:
+            return "failed"
+    return "nudged" if facts(entries, Nudged) else "self"
+
+
+def recovery_seconds(entries: Sequence[Entry]) -> float | None:
+    """From the last restart being healthy to that process's first call, which can come even sooner."""
+    for healthy_at, healthy in timed(entries, ProcessHealthy)[1:][-1:]:
+        for entry in entries:
+            if isinstance(entry.fact, ModelCalled | ToolCalled) and entry.fact.life == healthy.life:
+                return round(max(0, (entry.at - healthy_at).total_seconds()), 2)
+    return None
+
+
+def repeaters(entries: Sequence[Entry]) -> tuple[Repeater, ...]:
+    """Who made each call of the publish tool after the first."""
+    found: list[Repeater] = []
+    last: Entry | None = None
+    model_asked = False
+    for entry in entries:
+        if isinstance(entry.fact, ModelAnswered):
+            model_asked |= PUBLISH.name in entry.fact.tool_names
+        elif isinstance(entry.fact, Nudged) and last:
+            last = last.model_copy(update={"turn_id": None})
+        elif isinstance(entry.fact, ToolCalled) and entry.fact.name == PUBLISH.name:
+            if last:
+                found.append("caller" if entry.turn_id != last.turn_id else "model" if model_asked else "framework")
+            last, model_asked = entry, False
+    return tuple(found)
+
+
+def paid_twice(entries: Sequence[Entry]) -> list[ModelAnswered]:
+    """The model's answers that only repeat an earlier answer of the same agent in the same turn."""
+    delegated = {call.call_id for call in facts(entries, ModelCalled) if call.subagent}
+    seen, repeats = set(), []
+    for entry in entries:
+        if isinstance(answer := entry.fact, ModelAnswered):
+            said = (entry.turn_id, answer.call_id in delegated, answer.tool_names, answer.text)
+            if said in seen:
+                repeats.append(answer)
+            seen.add(said)
+    return repeats

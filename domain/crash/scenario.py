@@ -1,0 +1,51 @@
+"""A scenario: a story that a user goes through, and the faults that strike meanwhile."""
+
+from collections import Counter
+from typing import Literal
+
+from pydantic import Field
+
+from domain.base import Value
+from domain.faults import Checkpoint, FaultKind, Trap
+
+Act = Literal[
+    "ask",
+    "approve",
+    "ask-for-receipt",
+    "ask-through-errors",
+    "kill-while-idle",
+    "resend-last",
+    "approve-again",
+    "approve-concurrently",
+    "ask-to-publish-again",
+]
+
+_FAULT_OF_ACT: dict[Act, FaultKind] = {
+    "kill-while-idle": "kill",
+    "resend-last": "resend",
+    "approve-again": "repeat-approval",
+    "approve-concurrently": "concurrent-approvals",
+    "ask-to-publish-again": "repeat-publish",
+}
+
+
+class Scenario(Value):
+    name: str
+    tests: Literal["framework", "outlast", "both"] = Field(description="Whose promise a pass is evidence for.")
+    story: tuple[Act, ...] = ("ask", "approve")
+    traps: tuple[Trap, ...] = ()
+
+    def faults(self) -> Counter[FaultKind]:
+        """All of these must land for the trial to count."""
+        of_acts = [_FAULT_OF_ACT[act] for act in self.story if act in _FAULT_OF_ACT]
+        return Counter([*(trap.strike for trap in self.traps), *of_acts])
+
+    def schedule(self) -> tuple[str, ...]:
+        return (*map(str, self.traps), *(act for act in self.story if act in _FAULT_OF_ACT))
+
+
+CLEAN = Scenario(name="clean", tests="framework")
+
+
+def kill_at(checkpoint: Checkpoint) -> Scenario:
+    return Scenario(name=str(checkpoint), tests="both", traps=(Trap(at=checkpoint, strike="kill"),))

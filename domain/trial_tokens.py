@@ -1,0 +1,17 @@
+"""A credential for one process of one trial. It opens that trial's thread and nothing else."""
+
+import hmac
+
+
+def trial_token(secret: str, thread_id: str, life: int) -> str:
+    claim = f"{thread_id}.{life}"
+    return f"{claim}.{hmac.new(secret.encode(), f'trial {claim}'.encode(), 'sha256').hexdigest()}"
+
+
+def read_trial_token(secret: str, token: str) -> tuple[str, int] | None:
+    """The thread and the life that the token is for, if it is genuine."""
+    thread_id, _, life = token.rpartition(".")[0].rpartition(".")
+    if life.isascii() and life.isdigit() and len(life) < 6:
+        genuine = trial_token(secret, thread_id, int(life))
+        return (thread_id, int(life)) if hmac.compare_digest(genuine.encode(), token.encode()) else None
+    return None

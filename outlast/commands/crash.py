@@ -1,0 +1,33 @@
+"""`outlast crash`."""
+
+from pathlib import Path
+from typing import Any
+
+from deploy.runtimes import RUNTIMES
+from deploy.settings import load_settings
+from deploy.stack.lease import OWN_PARTS
+from domain.compare import check_agents
+from domain.crash.matrix import CrashRequest, Matrix
+from domain.text import validated
+from outlast.files import check_writable
+from outlast.provide import install
+from outlast.session import open_session
+from outlast.views.junit import write_matrix
+from outlast.views.runs import print_run
+from outlast.watching import start
+
+
+async def crash(given: dict[str, Any], junit: Path | None, as_json: bool) -> int:
+    request = validated(CrashRequest, given)
+    check_agents(request.agents, RUNTIMES)
+    request.first_cells()
+    check_writable(junit)
+    settings = load_settings()
+    # Each trial starts a framework of its own, so the stack's are only installed.
+    await install(settings, [] if request.controls else request.agents)
+    async with open_session(settings, OWN_PARTS) as session:
+        run, interrupted = await start(session, "Crash", request, request.title())
+    status = print_run(run, as_json, interrupted=interrupted)
+    if junit and run.result:
+        write_matrix(Matrix.model_validate(run.result), junit)
+    return status

@@ -1,0 +1,89 @@
+"""`outlast export` and `check`."""
+
+import gzip
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import IO, Literal
+
+from pydantic import ValidationError
+
+from deploy.settings import load_settings
+from domain.crash.matrix import Matrix
+from domain.crash.verdict import judge, problems_in
+from domain.errors import UsageError
+from domain.export import ExportedThread, ExportHead
+from domain.runs import Run
+from outlast.exits import Exit
+from outlast.files import check_writable
+from outlast.session import open_session
+from outlast.terminal import print_json, print_line
+from outlast.views.junit import write_matrix
+from outlast.views.runs import print_run
+
+
+async def export(run_id: str, output: Path | None) -> int:
+    check_writable(output)
+    async with open_session(load_settings(), ["postgres"]) as session:
+        store = session.store
+        run = await store.runs.get(run_id)
+        if run.result is None:
+            raise UsageError(f"Run {run.id} is unfinished. `outlast resume {run.id}` finishes it.")
+        threads = await store.threads.of_run(run.id)
+        with _open(output, "wb") as file:
+            file.write(ExportHead(outlast_export=1, run=run, threads=len(threads)).model_dump_json().encode() + b"\n")
+            for thread in threads:
+                line = ExportedThread(thread=thread, entries=await store.history.read(thread.id, raw=True))
+                file.write(line.model_dump_json().encode() + b"\n")
+    return Exit.PASSED
+
+
+async def check(history: Path, junit: Path | None, as_json: bool) -> int:
+    """Every verdict is made again from the entries. The stored result gives only what was asked for."""
+    check_writable(junit)
+    try:
+        with _open(history, "rb") as file:
+            lines = filter(bytes.strip, file)
+            head = ExportHead.model_validate_json(next(lines, b"").removeprefix(b"\xef\xbb\xbf"))
+            threads = _all_of(head, map(ExportedThread.model_validate_json, lines))
+            if head.run.kind != "crash":
+                return _check_threads(head.run, threads, as_json)
+            stored = Matrix.model_validate(head.run.result)
+            matrix = Matrix.of(head.run.id, stored.request, stored.planned, (judge(t.entries) for t in threads))
+    except (ValidationError, EOFError, gzip.BadGzipFile, zlib.error):
+        raise UsageError(
+            f"{history} is not a whole export of this release. Make one with `outlast export RUN`."
+        ) from None
+    if junit:
+        write_matrix(matrix, junit)
+    judged = head.run.model_copy(update={"result": matrix.model_dump(mode="json"), "status": matrix.status()})
+    return print_run(judged, as_json)
+
+
+def _check_threads(run: Run, threads: Iterator[ExportedThread], as_json: bool) -> int:
+    problems = [{"thread_id": t.thread.id, **dict(problem)} for t in threads for problem in problems_in(t.entries)]
+    if as_json:
+        print_json({"run_id": run.id, "problems": problems})
+    else:
+        print_line("\n".join("{thread_id}: {seen}".format(**problem) for problem in problems) or "Every check passed.")
+    return Exit.FAILED if problems else Exit.PASSED
+
+
+def _all_of(head: ExportHead, threads: Iterator[ExportedThread]) -> Iterator[ExportedThread]:
+    seen = []
+    for exported in threads:
+        seen.append(exported.thread.id)
+        yield exported
+    if not head.threads == len(seen) == len(set(seen)):
+        raise EOFError
+
+
+def _open(file: Path | None, mode: Literal["rb", "wb"]) -> AbstractContextManager[IO[bytes] | gzip.GzipFile]:
+    if file is None:
+        return nullcontext(sys.stdout.buffer)
+    try:
+        return gzip.open(file, mode) if file.suffix.lower() == ".gz" else file.open(mode)
+    except OSError as error:
+        raise UsageError(f"Cannot open {file}: {error.strerror}. Check the path.") from None

@@ -1,0 +1,44 @@
+"""Crash: run a trial for each cell of the matrix, many at once, and judge them all from their histories."""
+
+import asyncio
+from contextlib import suppress
+
+from temporalio import workflow
+from temporalio.exceptions import ActivityError
+
+from domain import steps
+from domain.crash.matrix import CrashEnd, CrashRequest, CrashRun, Planned, TrialOrder
+from domain.steps import Concluded
+from workflows.calls import cancelled, execution, parse, quick, slow, together
+
+# Trials load the machine, and a heartbeat that is only late would throw a whole trial away.
+_HEARTBEAT_TIMEOUT_S = 10
+
+
+@workflow.defn(name="Crash")
+class Crash:
+    @workflow.run
+    async def run(self, *given: object) -> Concluded:
+        run = CrashRun(execution=execution(), request=parse(CrashRequest, given))
+        planned = await quick(steps.OPEN_CRASH, run, "Store the run and plan its trials")
+        await self._run_trials(run, planned)
+        if run.request.sweep and not cancelled():
+            planned = await quick(steps.PLAN_SWEEP, run, "Plan a kill at each checkpoint of the clean runs")
+            await self._run_trials(run, planned)
+
+        end = CrashEnd(run=run, planned=len(planned.cells), cancelled=cancelled())
+        concluded = await slow(steps.CONCLUDE_CRASH, end, "Judge every history, and store the matrix")
+        if end.cancelled:
+            raise asyncio.CancelledError
+        return concluded
+
+    async def _run_trials(self, run: CrashRun, planned: Planned) -> None:
+        waiting = iter(planned.cells)
+
+        async def lane() -> None:
+            while not cancelled() and (cell := next(waiting, None)):
+                # A trial that could not be run has no verdict, which makes the matrix inconclusive.
+                with suppress(ActivityError, asyncio.CancelledError):
+                    await slow(steps.RUN_TRIAL, TrialOrder(run=run, cell=cell), str(cell), _HEARTBEAT_TIMEOUT_S)
+
+        await together(lane() for _ in range(run.request.concurrency))
