@@ -81,6 +81,7 @@ class Story:
 
     async def _ask_through_errors(self) -> None:
         """A framework that does not retry uses up one error a turn."""
+        self._on_idle()
         errors = len(self._plan.scenario.traps)
         for number in range(1, errors + 1):
             if len(await self._journal.read(Trapped)) < errors:

@@ -25,6 +25,7 @@ class FlueReader:
         self.cursor = receipt.cursor
         self.settlement: Settlement | None = None
         self._read_to = (-1, -1)
+        self._read_past_the_turn = False
         # The stream may still hold earlier turns, and most chunks do not name their submission.
         self._ours = False
         self._reply: list[str] = []
@@ -35,7 +36,8 @@ class FlueReader:
         async with self._flue.stream("GET", self._path, params=query) as response:
             async for message in EventSource(response).aiter_sse():
                 if message.event == "control":
-                    self.cursor = load_agent_json(message.data)["streamNextOffset"]
+                    if not self._read_past_the_turn:
+                        self.cursor = load_agent_json(message.data)["streamNextOffset"]
                     if self.settlement:
                         return
                 elif message.event == "data":
@@ -47,6 +49,10 @@ class FlueReader:
             if raw["type"] == "stream-checkpoint":  # It opens every read, and has no position.
                 continue
             place = (raw["position"]["batch"], raw["position"]["index"])
+            if self.settlement and place[0] > self._read_to[0]:
+                # These belong to later turns. The cursor stays before them, for those turns' readers.
+                self._read_past_the_turn = True
+                break
             # Chunks that came after the last control event come again after a reconnect.
             if place > self._read_to:
                 self._read_to = place

@@ -69,17 +69,21 @@ def inputs_settled_once(entries: Sequence[Entry]) -> Iterator[str]:
 def stream_whole(entries: Sequence[Entry]) -> Iterator[str]:
     """What was read live, through every fault, must be what one unbroken read gives afterwards."""
     keeps_stream = any(began.keeps_stream for began in facts(entries, TrialBegan))
+    earlier: set[str] = set()
     for text, turn in _turns(entries):
         live = [mark(entry.fact, entry.raw) for entry in turn if isinstance(entry.fact, AgentEvent)]
         replays = facts(turn, Replayed)
         if keeps_stream and _reply(turn) is not None and not replays:
             yield f"The stream of {text} could not be read again."
         for replayed in replays:
-            missed, extra = Counter(replayed.marks) - Counter(live), Counter(live) - Counter(replayed.marks)
+            # A read may start a little before its turn.
+            whole = [replayed_mark for replayed_mark in replayed.marks if replayed_mark not in earlier]
+            missed, extra = Counter(whole) - Counter(live), Counter(live) - Counter(whole)
             if missed or extra:
                 yield f"The live stream of {text} missed {missed.total()} events, and had {extra.total()} too many."
-            elif tuple(live) != replayed.marks:
+            elif live != whole:
                 yield f"The live stream of {text} was out of order."
+        earlier.update(live)
         said = [answer.text for answer in _own_answers(turn) if answer.text]
         if said and (reply := _reply(turn)) and reply not in said:
             yield f"The reply to {text} is not what the model said."

@@ -52,29 +52,30 @@ def _print_cells(matrix: Matrix) -> None:
     made = table(["Scenario", *headers], rows)
     made.columns[0].no_wrap = True
     out.print(made)
+    print_line()
+    print_line("A cell: the verdict; the effect, with commits/attempts; the recovery; what was paid for twice.", "dim")
+    if matrix.summary:
+        print_line("A rate is Wilson's 95% interval for the share of trials that fail.", "dim")
 
 
 def _cell(repeats: list[Trial]) -> Text:
     verdicts = {trial.verdict for trial in repeats}
     worst = next(verdict for verdict in ("fail", "unknown", "pass") if verdict in verdicts)
-    effects = _distinct(f"{t.effect} ({t.effect_attempts} tried, {t.effect_commits} made)" for t in repeats)
-    recoveries = _distinct(trial.recovery for trial in repeats if trial.recovery != "none")
-    lines = [f" {effects}"]
-    if len(repeats) == 1:
-        took = "" if repeats[0].recovery_s is None else f" in {repeats[0].recovery_s:.1f} s"
-    else:
+    lines = [": " + _distinct(f"{t.effect} {t.effect_commits}/{t.effect_attempts}" for t in repeats)]
+    took = "" if repeats[0].recovery_s is None else f" in {repeats[0].recovery_s:.1f} s"
+    if len(repeats) > 1:
         summary = summarise(repeats)
-        took = ""
-        if summary.recovery_p50_s is not None:
-            took = f", p50 {summary.recovery_p50_s:.1f} s, p95 {summary.recovery_p95_s:.1f} s"
+        p50, p95 = summary.recovery_p50_s, summary.recovery_p95_s
+        took = "" if p50 is None else f", p50 {p50:.1f} s, p95 {p95:.1f} s"
         if rate := summary.failure_rate:
             bounds = f"{rate[0]:.0%} to {rate[1]:.0%}" if summary.failed else f"below {rate[1]:.0%}"
-            lines.append(f"{summary.failed} of {summary.failed + summary.passed} failed: the rate is {bounds} (95%)")
-    if recoveries:
-        lines.append(f"recovery: {recoveries}{took}")
-    if costliest := max((t.model_calls_paid_twice, t.tokens_paid_twice) for t in repeats):
-        lines += ["paid twice: {} call, {:,} tokens".format(*costliest)] * bool(costliest[0])
-    return plain(worst, _STYLES[worst]) + plain("\n".join(lines), "not bold default")
+            lines.append(f"{summary.failed} of {summary.failed + summary.passed} failed: rate {bounds}")
+    if recoveries := _distinct(trial.recovery for trial in repeats if trial.recovery != "none"):
+        lines.append(recoveries + took)
+    calls, tokens = max((trial.model_calls_paid_twice, trial.tokens_paid_twice) for trial in repeats)
+    if calls:
+        lines.append(f"+{calls} call{'s' * (calls > 1)}, {tokens:,} tokens")
+    return Text.assemble((worst, _STYLES[worst]), plain("\n".join(lines)))
 
 
 def _distinct(values: Iterable[str]) -> str:
@@ -84,9 +85,9 @@ def _distinct(values: Iterable[str]) -> str:
 def _print_controls(matrix: Matrix) -> None:
     rows = [
         [
-            *(trial.subject, trial.scenario, CONTROLS[trial.subject].expected[1]),
+            *(trial.subject, CONTROLS[trial.subject].expected[1]),
             *(trial.effect, trial.recovery, trial.verdict, "yes" if matrix.is_as_it_should_be(trial) else "NO"),
         ]
         for trial in matrix.trials
     ]
-    out.print(table(["Control", "Scenario", "Must be", "Effect", "Recovery", "Verdict", "Met"], rows))
+    out.print(table(["Control", "Must be", "Effect", "Recovery", "Verdict", "Met"], rows))

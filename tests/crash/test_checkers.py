@@ -1,0 +1,123 @@
+"""Each checker passes a good history, and fails every way of spoiling the thing that it checks."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from domain.conversation import Settlement
+from domain.crash.checkers import CHECKERS
+from domain.crash.facts import ErrorsExpected, Replayed, Resent
+from domain.decisions import Decision
+from domain.history import AgentEvent, Decided, EffectCommitted, ModelCalled, ToolCalled, TurnSent, TurnSettled
+from tests.crash.histories import RECEIPT, changed, followed_by, good, last, without
+
+GOOD = good()
+FAILED = Settlement.failed("agent_error", "Aborted.")
+
+
+def said(*texts):
+    roles = {"Proposed": "assistant"}
+    return {"messages": [{"role": roles.get(text, "user"), "content": text} for text in texts]}
+
+
+def replied(text):
+    return changed(GOOD, TurnSettled, settlement=Settlement(outcome="completed", text=text))
+
+
+def wrong(checker, history):
+    return " ".join(CHECKERS[checker](history))
+
+
+BAD = [
+    ("effect_once", followed_by(GOOD, EffectCommitted), "published 2 times"),
+    ("effect_once", without(GOOD, EffectCommitted), "never published"),
+    ("nothing_unapproved", without(GOOD, Decided), "no approval"),
+    (
+        "nothing_unapproved",
+        changed(GOOD, Decided, decision=Decision(verdict="denied", by="o", checksum="abc")),
+        "no appr",
+    ),
+    ("nothing_unapproved", changed(GOOD, EffectCommitted, checksum="other"), "not the text"),
+    ("inputs_settled_once", without(GOOD, TurnSettled), "settled 0 times"),
+    ("inputs_settled_once", followed_by(GOOD, AgentEvent), "settled 2 times"),
+    ("inputs_settled_once", changed(GOOD, TurnSettled, settlement=FAILED), "failed: Aborted"),
+    ("inputs_settled_once", followed_by(GOOD, TurnSent, Resent(receipt_id="new")), "accepted as a new message"),
+    ("inputs_settled_once", followed_by(GOOD, ToolCalled, turn_id=None), "no message left"),
+    ("stream_whole", without(GOOD, AgentEvent), "missed 1"),
+    ("stream_whole", followed_by(GOOD, AgentEvent), "1 too many"),
+    ("stream_whole", changed(GOOD, AgentEvent, raw={"n": "rewritten"}), "missed 1"),
+    ("stream_whole", without(GOOD, Replayed), "could not be read again"),
+    ("stream_whole", replied(RECEIPT[:9] + RECEIPT), "not what the model said"),
+    ("transcript_survived", changed(GOOD, ModelCalled, raw=said("Publish")), "given 1"),
+    ("transcript_survived", changed(GOOD, ModelCalled, raw=said("Ask", "Proposed", "Publish", "Publish")), "given 4"),
+    ("claims_agree", replied("Receipt: pub_2"), "ledger does not hold"),
+    ("claims_agree", replied(RECEIPT + "d"), "ledger does not hold"),
+    ("claims_agree", replied("I could not publish it."), "never told"),
+]
+
+
+@pytest.mark.parametrize("checker", CHECKERS)
+def test_a_good_history_is_clean_and_the_checker_has_a_bad_example(checker):
+    assert wrong(checker, GOOD) == ""
+    assert checker in {name for name, _, _ in BAD}
+
+
+@pytest.mark.parametrize(("checker", "history", "seen"), BAD, ids=[f"{name}: {seen}" for name, _, seen in BAD])
+def test_a_spoiled_history_is_caught(checker, history, seen):
+    assert seen in wrong(checker, history)
+
+
+def test_a_turn_that_was_given_errors_may_fail():
+    history = followed_by(changed(GOOD, TurnSettled, settlement=FAILED), TurnSent, ErrorsExpected())
+
+    assert wrong("inputs_settled_once", history) == ""
+
+
+def repeated(kind, times):
+    at = last(GOOD, kind)
+    return [*GOOD[:at], *[GOOD[at]] * times, *GOOD[at + 1 :]]
+
+
+def commit_moved_to(place):
+    rest = without(GOOD, EffectCommitted)
+    return [*rest[:place], GOOD[last(GOOD, EffectCommitted)], *rest[place:]], rest
+
+
+@given(st.integers(0, 5))
+def test_only_one_commit_is_once(times):
+    assert (wrong("effect_once", repeated(EffectCommitted, times)) == "") == (times == 1)
+
+
+@given(st.integers(0, 5))
+def test_only_one_settlement_is_once(times):
+    assert (wrong("inputs_settled_once", repeated(TurnSettled, times)) == "") == (times == 1)
+
+
+@given(st.integers(0, len(GOOD) - 1))
+def test_a_commit_is_approved_only_after_the_decision(place):
+    history, rest = commit_moved_to(place)
+
+    assert (wrong("nothing_unapproved", history) == "") == (place > last(rest, Decided))
+
+
+@given(st.integers(0, len(GOOD) - 1))
+def test_a_receipt_is_true_only_after_the_commit(place):
+    history, rest = commit_moved_to(place)
+
+    assert (wrong("claims_agree", history) == "") == (place <= last(rest, TurnSettled))
+
+
+@given(st.lists(st.integers(0, 3), max_size=6) | st.permutations(range(4)))
+def test_only_the_whole_stream_in_order_is_whole(picks):
+    end = last(GOOD, AgentEvent) + 1
+    history = [*GOOD[: end - 4], *(GOOD[end - 4 + pick] for pick in picks), *GOOD[end:]]
+
+    assert (wrong("stream_whole", history) == "") == (list(picks) == [0, 1, 2, 3])
+
+
+@given(st.lists(st.sampled_from(["Ask", "Proposed", "Publish", "<a note>"]), min_size=1, max_size=5))
+def test_only_every_message_once_and_in_order_has_survived(texts):
+    history = changed(GOOD, ModelCalled, raw=said(*texts))
+    whole = [text for text in texts if text != "<a note>"] == ["Ask", "Proposed", "Publish"]
+
+    assert (wrong("transcript_survived", history) == "") == whole

@@ -1,0 +1,49 @@
+"""The sweep, on the controls' small agent, whose trials take a moment each."""
+
+from dataclasses import replace
+
+from temporalio.worker import Worker
+
+from activities.crash.nemesis import Site
+from activities.crash.steps import CrashSteps
+from adapters.controls.subject import control_subject
+from adapters.temporal.activities import as_activity
+from deploy.worker import RUNNER
+from domain.crash.matrix import CrashRequest
+from workflows.crash import Crash
+
+
+async def sweep(lab, folder, subject):
+    site = Site(states=folder, logs=folder, api_url=lab.wiring.api_url, secret=lab.wiring.owner_token)
+    steps = CrashSteps(lab.store, {"small": subject}, site, lab.core.conditions).steps()
+    activities = [as_activity(step, function) for step, function in steps.items()]
+    client, queue = lab.temporal.client, folder.name
+    async with Worker(client, task_queue=queue, workflows=[Crash], activities=activities, workflow_runner=RUNNER):
+        request = CrashRequest(agents=["small"], sweep=True)
+        concluded = await client.execute_workflow("Crash", request, id=queue, task_queue=queue)
+    return await lab.store.runs.get(concluded["run_id"])
+
+
+async def test_a_sweep_finds_the_one_weak_point_without_being_told(lab, tmp_path):
+    trials = (await sweep(lab, tmp_path, control_subject("marks-done-first"))).result["trials"]
+
+    # Eight model calls and six tool calls, each before and after.
+    assert len({trial["scenario"] for trial in trials}) == len(trials) == 28
+    assert all(trial["fault_landed"] for trial in trials)
+    assert {trial["scenario"]: trial["effect"] for trial in trials if trial["verdict"] != "pass"} == {
+        "before-publish_artifact-1": "lost",
+        "after-publish_artifact-1": "once",
+    }
+
+
+async def test_a_sweep_whose_clean_run_breaks_is_inconclusive(lab, tmp_path):
+    careful = control_subject("none")
+    broken = replace(
+        careful, command=lambda *given: replace(careful.command(*given), argv=["/bin/sh", "-c", "echo No."])
+    )
+
+    run = await sweep(lab, tmp_path, broken)
+
+    (trial,) = run.result["trials"]
+    assert (run.status, trial["scenario"], trial["verdict"]) == ("inconclusive", "clean", "unknown")
+    assert trial["problems"][0]["seen"].endswith("No.")
