@@ -60,6 +60,7 @@ class Attachment:
         self._receipt: asyncio.Future[Receipt] = asyncio.get_running_loop().create_future()
         self._reader: TurnReader | None = None
         self._log = EventLog(store.history, turn)
+        self._failed_reads = 0
         self._interrupted = False
 
     async def converse(self) -> Settlement:
@@ -134,9 +135,13 @@ class Attachment:
         try:
             async with aclosing(reader.read()) as batches:
                 async for batch in batches:
+                    self._failed_reads = 0
                     yield batch
         except Unavailable:
-            await self._note_interruption()
+            # One broken read is only a dropped connection.
+            self._failed_reads += 1
+            if self._failed_reads > 1:
+                await self._note_interruption()
 
     async def _note_interruption(self) -> None:
         if not self._interrupted:

@@ -52,6 +52,8 @@ def install_error_handlers(app: FastAPI) -> None:
 
     @app.exception_handler(RequestValidationError)
     async def invalid(_: Request, error: RequestValidationError) -> JSONResponse:
+        if isinstance(error.body, bytes):
+            return error_response(422, "Send the body as JSON, with the header Content-Type: application/json.")
         return error_response(422, str(explain(error.errors())))
 
     @app.exception_handler(Severed)

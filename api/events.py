@@ -18,7 +18,14 @@ from domain.history import Entry
 router = APIRouter(prefix="/threads", tags=["threads"])
 
 _SHOWN = history.kinds(
-    *(history.TurnAccepted, history.TurnSent, history.CancelRequested, history.TurnSettled, history.AgentEvent),
+    *(
+        history.TurnAccepted,
+        history.TurnSent,
+        history.CancelRequested,
+        history.Interrupted,
+        history.TurnSettled,
+        history.AgentEvent,
+    ),
     *(history.ToolCalled, history.ToolAnswered, history.ProposalMade, history.Decided, history.JobChanged),
     *(history.EffectAttempted, history.EffectCommitted),
 )

@@ -19,8 +19,13 @@ _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _ESCAPES = re.compile(r"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\u(?:0000|d[89a-f]\w\w)", re.IGNORECASE)
 
 
+def trimmed(text: str) -> str:
+    """As JavaScript trims too, for which a byte-order mark is a space."""
+    return text.replace("\ufeff", " ").strip()
+
+
 def check_prompt(text: str) -> str:
-    if not text.strip():
+    if not trimmed(text):
         raise ValueError('The prompt is empty. Ask a question, such as "What is a lease?"')
     if len(text) > MAX_PROMPT_CHARS:
         raise ValueError(
@@ -74,6 +79,6 @@ def explain(problems: Sequence[Mapping[str, Any]]) -> UsageError:
         if problem["type"] == "value_error":
             sentences.append(str(problem["ctx"]["error"]))
         else:
-            field = shorten(".".join(map(str, problem["loc"])), 80) or "The input"
+            field = shorten(".".join(part for part in problem["loc"] if isinstance(part, str)), 80) or "The input"
             sentences.append(f"{field}: {problem['msg']}.")
     return UsageError(" ".join(sentences))

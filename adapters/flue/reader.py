@@ -13,6 +13,8 @@ from domain.history import AgentEvent
 from domain.text import load_agent_json
 
 _CATEGORIES = {"task": "subagent", "activate_skill": "skill", "submit_result": "control"}
+# The argument that says which subagent or skill is meant.
+_NAMED_BY = {"task": "agent", "activate_skill": "name"}
 # Flue gives one error type for every failed operation. A provider's failure shows only in its words.
 _PROVIDER_FAILURE = re.compile(r"failed: [45]\d\d\b|Connection error")
 
@@ -86,6 +88,8 @@ class FlueReader:
             case "tool-input":
                 name = chunk["toolName"]
                 category = _CATEGORIES.get(name, "tool")
+                if name in _NAMED_BY and isinstance(chunk["input"], dict):
+                    name = str(chunk["input"].get(_NAMED_BY[name], name))
                 return {"type": "call", "call_id": chunk["toolCallId"], "name": name, "category": category}
             case "tool-output" | "tool-output-error":
                 return {

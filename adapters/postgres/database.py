@@ -91,7 +91,9 @@ def _translating() -> Iterator[None]:
         yield
     except exc.DBAPIError as error:
         if error.connection_invalidated or str(getattr(error.orig, "sqlstate", "")).startswith(_TRANSIENT_CLASSES):
-            raise Unavailable(f"Postgres failed: {error.orig}.") from error
+            raise Unavailable(
+                "Postgres does not answer." if error.connection_invalidated else f"Postgres: {error.orig}."
+            ) from error
         raise
     except (ConnectionError, exc.TimeoutError) as error:
         raise Unavailable("Postgres does not answer.") from error

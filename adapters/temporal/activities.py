@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 
 from temporalio import activity
-from temporalio.exceptions import ApplicationError
+from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 
 from domain.errors import UsageError
 from domain.steps import In, Out, Step
@@ -18,7 +18,9 @@ def as_activity(step: Step[In, Out], function: Callable[[In], Awaitable[Out]]) -
         try:
             return await function(value)
         except UsageError as error:
-            raise ApplicationError(str(error), type=UsageError.__name__, non_retryable=True) from None
+            raise ApplicationError(
+                str(error), type=UsageError.__name__, non_retryable=True, category=ApplicationErrorCategory.BENIGN
+            ) from None
         finally:
             if beating:
                 beating.cancel()

@@ -11,15 +11,17 @@ from domain.scripted.transcript import Transcript
 from domain.tools import CANCEL_JOB, GET_JOB, RECORD_DRAFT, RELAY_APPROVAL, START_JOB, JobRef, JobState
 
 _NAME = re.compile(rf"\b(?:{'|'.join(get_args(JobName))})\b".replace("-", "[-_ ]"), re.IGNORECASE)
-_ASKS_TO_START = re.compile(r"\b(?:start|run|launch|use|make|create|do|write|kick off)\b|^\W*$", re.IGNORECASE)
+# What a request says before a job's name, if it only talks about that job.
+_ONLY_MENTIONS = re.compile(r"\b(?:don'?t|not|never|cancel|stop|approve|what|how|why|is|status)\b", re.IGNORECASE)
 _LEAD_IN = re.compile(r"^[`'\"]?\s*(?:(?:child )?job\b)?\s*(?:(?:on|about|for|with)\b)?\W*", re.IGNORECASE)
 _JOB_ID = re.compile(r"\bjob_[0-9a-f]{16}\b")
-_ABOUT_THE_JOB = re.compile(r"\b(?:the|that|this|my|your) (?:[\w-]+ )?(?:job|report)\b", re.IGNORECASE)
+_ABOUT_THE_JOB = re.compile(rf"\b(?:the|that|this|my|your) (?:(?:child )?job|report|{_NAME.pattern})\b", re.IGNORECASE)
+_THE_DRAFT = re.compile(r"(?:\w+ )?(?:the|my|your|that|this) (?:last |latest )?(?:draft|proposal|artifact)\b", re.I)
 
 
 def job_asked_for(transcript: Transcript) -> re.Match[str] | None:
     named = _NAME.search(transcript.request)
-    return named if named and _ASKS_TO_START.search(transcript.request[: named.start()]) else None
+    return named if named and not _ONLY_MENTIONS.search(transcript.request[: named.start()]) else None
 
 
 def job_meant(transcript: Transcript) -> str | None:
@@ -33,10 +35,10 @@ def start_job(transcript: Transcript, named: re.Match[str]) -> str:
     name = cast(JobName, re.sub("[_ ]", "-", named[0].lower()))
     question = _LEAD_IN.sub("", transcript.request[named.end() :])
     drafts = parsed(transcript.earlier_results(RECORD_DRAFT.name), RECORD_DRAFT)
-    if name == "validate-artifact" and drafts:
+    if name == "validate-artifact" and drafts and (not is_usable(question) or _THE_DRAFT.match(question)):
         request = JobRequest(name=name, draft_id=drafts[-1].draft_id)
     elif not is_usable(question):
-        return f"What should the {name} job work on?"
+        return f'What should the job work on? Ask again with the topic last: "Start a {name} job on ..."'
     elif name == "validate-artifact":
         request = JobRequest(name=name, draft_id=draft_finding(transcript, question).draft.draft_id)
     else:
@@ -46,10 +48,12 @@ def start_job(transcript: Transcript, named: re.Match[str]) -> str:
 
 def follow_job(transcript: Transcript, job_id: str) -> str:
     job = JobRef(job_id=job_id)
-    if re.search(r"\b(?:cancel|stop)\b", transcript.request, re.IGNORECASE):
+    if transcript.orders("cancel|stop"):
         return _report(use(transcript, CANCEL_JOB, job))
-    wants_approval = re.search(r"\bapprov", transcript.request, re.IGNORECASE)
-    if wants_approval and use(transcript, RELAY_APPROVAL, job).decision == "awaiting_user":
+    if (
+        transcript.orders("approve|I approved?|submit")
+        and use(transcript, RELAY_APPROVAL, job).decision == "awaiting_user"
+    ):
         return f"Only you can approve job {job_id}, and I have found no decision of yours."
     return _await_and_report(transcript, job)
 

@@ -35,7 +35,7 @@ def use(transcript: Transcript, tool: Tool[In, Out], arguments: In, until: Calla
     if results and REFUSED in results[-1]:
         raise GaveUp(f"I could not use {tool.name}. {results[-1].partition(REFUSED)[2].strip()}")
     if len(results) > MAX_RETRIES:
-        raise GaveUp(f"I could not finish: {tool.name} failed {len(results)} times.")
+        raise GaveUp(f"I could not finish: {tool.name} failed {len(results)} times. Ask me to try again.")
     raise NextCall(tool.name, arguments.model_dump(mode="json", exclude_none=True))
 
 

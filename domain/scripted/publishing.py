@@ -8,7 +8,7 @@ from domain.scripted.transcript import Transcript
 from domain.tools import PROPOSE, PUBLISH, STATUS, ProposalRef
 
 _PROPOSAL_ID = re.compile(r"\bprop_[0-9a-f]{16}\b")
-_ORDER_TO_PUBLISH = re.compile(r"(?:^|[.,!] |please |now )publish (?:it|that|this|again|the \w+|prop_)", re.IGNORECASE)
+_PUBLISH_IT = r"publish (?:it|that|this|again|the \w+|prop_\w+)|(?:publish|go ahead|try again|retry)(?=\W*$)"
 _ABOUT_THE_PROPOSAL = re.compile(
     r"\b(?:(?:the|my|your|its|that) (?:receipt|proposal|publication|artifact)|you (?:just )?publish(?:ed)?"
     r"|it (?:been |get )?(?:published|approved))\b",
@@ -21,7 +21,7 @@ def proposal_meant(transcript: Transcript) -> str | None:
     if named := _PROPOSAL_ID.search(transcript.request):
         return named[0]
     earlier = parsed(transcript.earlier_results(PROPOSE.name), PROPOSE)
-    if earlier and (_ORDER_TO_PUBLISH.search(transcript.request) or _ABOUT_THE_PROPOSAL.search(transcript.request)):
+    if earlier and (transcript.orders(_PUBLISH_IT) or _ABOUT_THE_PROPOSAL.search(transcript.request)):
         return earlier[-1].proposal_id
     return None
 
@@ -34,7 +34,7 @@ def follow_up(transcript: Transcript, proposal_id: str) -> str:
         return f'"{state.title}" still waits for approval, so it is not published.'
     if state.status == "denied":
         return f'Understood. "{state.title}" was denied, and I have published nothing. Thank you for reading it.'
-    if _ORDER_TO_PUBLISH.search(transcript.request):
+    if transcript.orders(_PUBLISH_IT):
         return _report(use(transcript, PUBLISH, proposal))
     return _report(state.publication) if state.publication else f'"{state.title}" is approved, and not yet published.'
 

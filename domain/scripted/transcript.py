@@ -4,10 +4,12 @@ import re
 from dataclasses import dataclass
 
 from domain.chat import ChatRequest, FunctionSchema, Message
+from domain.text import trimmed
 
 # Frameworks speak to the model in the user's role too: Eve about tasks and crashes, Flue in signals.
 _EVE_CRASH_NOTE = "An infrastructure failure interrupted"
 _NOTES = ("<task_result", "[Tasks]", _EVE_CRASH_NOTE, "<signal")
+_COURTESY = "(?:(?:please|now|yes|ok|then|go ahead and|can you|could you),? )"
 _EVE_CALLER_MESSAGE = "Caller message:\n"
 _EVE_TASK_RESULT = re.compile(r'<task_result [^>]*status="(\w+)"[^>]*>(.*?)</task_result>', re.DOTALL)
 
@@ -28,8 +30,8 @@ class Transcript:
     @classmethod
     def of_turn(cls, chat: ChatRequest, sent: str) -> "Transcript":
         """`sent` only helps to find the request, which may itself look like a note."""
-        asked = [(at, message.text.strip()) for at, message in enumerate(chat.messages) if message.role == "user"]
-        exact = [found for found in asked if found[1] == sent.strip()]
+        asked = [(at, trimmed(message.text)) for at, message in enumerate(chat.messages) if message.role == "user"]
+        exact = [found for found in asked if found[1] == trimmed(sent)]
         plain = [found for found in asked if not found[1].startswith(_NOTES)]
         return cls._split(chat, *(exact or plain or [(-1, "")])[-1])
 
@@ -44,6 +46,10 @@ class Transcript:
     def _split(cls, chat: ChatRequest, at: int, request: str) -> "Transcript":
         offered = {tool.function.name: tool.function for tool in chat.tools or ()}
         return cls(request, chat.messages[: max(at, 0)], chat.messages[at + 1 :], offered)
+
+    def orders(self, verbs: str) -> bool:
+        """Whether a sentence of the request begins with one of these verbs. A mention of one is no order."""
+        return bool(re.search(rf"(?:^|[.,!;] ){_COURTESY}*(?:{verbs})\b", self.request, re.IGNORECASE))
 
     def results(self, tool: str) -> list[str]:
         """What each call of the tool returned since the request. An interrupted call returned nothing."""

@@ -110,6 +110,7 @@ class Chat:
             if answer in ("l", "later"):
                 self._put_off.add(subject_id)
                 return None
+            say("Answer a, d or l.")
         try:
             decision = {"decision": _DECISIONS[answer], "checksum": checksum}
             return await self._call("POST", f"/{route}/{subject_id}/decision", json=decision)
@@ -126,6 +127,7 @@ class Chat:
                 if not printer.settlement:
                     await asyncio.sleep(PAUSE_S)
         except asyncio.CancelledError:
+            say("\nCancelling the turn.")
             with suppress(OutlastError, TimeoutError):
                 await asyncio.wait_for(self._api.json("POST", f"{self._thread}/cancel", params={"wait": 8}), 10)
             raise

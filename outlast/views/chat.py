@@ -1,7 +1,7 @@
 """A turn, printed as it happens."""
 
 from domain.conversation import Settlement
-from domain.history import AgentEvent, Fact, TurnSettled
+from domain.history import AgentEvent, Fact, Interrupted, TurnSettled
 from outlast.terminal import out, plain, print_line, say
 
 
@@ -18,6 +18,9 @@ class TurnPrinter:
             if fact.settlement.outcome != "completed":
                 cause = fact.settlement.failure.message if fact.settlement.failure else ""
                 say(f"The turn {fact.settlement.outcome.replace('cancelled', 'was cancelled')}. {cause}")
+        elif isinstance(fact, Interrupted):
+            self._end_line()
+            say("The turn was interrupted, and goes on once the agent has recovered. Flue takes about 30 s.")
         elif isinstance(fact, AgentEvent) and fact.type == "text":
             lead = "" if self._in_reply else f"{self._agent}> "
             out.print(plain(lead, "bold"), plain(fact.text or ""), sep="", end="", soft_wrap=True)

@@ -175,6 +175,7 @@ async def test_events_are_normalised_and_keep_their_raw_form(lab, agent):
     assert "".join(event.text for event in events if event.type == "text") == settlement.text
     calls = [event for event in events if event.type == "call" and event.category != "control"]
     assert [call.category for call in calls] == ["skill", "tool", "subagent", "tool", "tool", "tool"]
+    assert (calls[0].name, calls[2].name) == ("research-and-publish", "researcher")
     assert {call.call_id for call in calls} <= {event.call_id for event in events if event.ok}
 
 

@@ -1,8 +1,11 @@
+from pathlib import Path
+
 import pytest
 
 from domain.conversation import Settlement
 from domain.crash.facts import FaultLanded, Nudged, ProcessHealthy, Stuck, TrialBegan, TrialEnded
 from domain.crash.matrix import CrashRequest, Matrix
+from domain.crash.scenarios import SCENARIOS
 from domain.crash.verdict import judge
 from domain.history import Decided, EffectCommitted, ModelAnswered, ModelCalled, ToolCalled, TurnSettled
 from tests.crash.histories import COMMIT, changed, followed_by, good, last, without
@@ -85,3 +88,9 @@ def test_a_control_that_passes_when_it_must_fail_fails_the_run():
     blind = changed(GOOD, TrialBegan, subject="control-duplicated")
 
     assert Matrix.of("r", CrashRequest(controls=True), 1, [judge(blind)]).status() == "failed"
+
+
+def test_the_test_plan_lists_each_scenario_with_what_it_tests():
+    plan = (Path(__file__).parents[2] / "docs" / "test-plan.md").read_text()
+
+    assert [name for name, scenario in SCENARIOS.items() if f"| `{name}` | {scenario.tests} |" not in plan] == []
