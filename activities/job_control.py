@@ -1,25 +1,25 @@
 """Starts, reads and stops child jobs. The store is changed first, and the orchestrator is told after."""
 
-import logging
+from collections.abc import Mapping
 
 from adapters.postgres.store import Store
 from domain.conversation import Thread, Turn
-from domain.errors import Unavailable
+from domain.errors import OutlastError
 from domain.history import JobChanged, kinds
-from domain.jobs import Job, JobOrchestrator, JobRequest
-
-log = logging.getLogger(__name__)
+from domain.jobs import WORKFLOWS, Job, JobRequest
+from domain.orchestrators import Orchestrator
+from domain.tools import JobRef
 
 
 class JobControl:
-    def __init__(self, store: Store, orchestrator: JobOrchestrator) -> None:
+    def __init__(self, store: Store, orchestrators: Mapping[str, Orchestrator]) -> None:
         self._store = store
-        self._orchestrator = orchestrator
+        self._orchestrators = orchestrators
 
     async def start(self, request: JobRequest, thread: Thread, turn: Turn) -> Job:
         if request.draft_id:
             await self._store.publications.draft(thread.id, request.draft_id)
-        job = await self._store.jobs.create(Job.of(request, thread, turn, self._orchestrator.name), turn)
+        job = await self._store.jobs.create(Job.of(request, thread, turn), turn)
         return await self.tell(job)
 
     async def cancel(self, job_id: str) -> Job:
@@ -31,21 +31,23 @@ class JobControl:
             job.thread_id,
             kinds(JobChanged),
             lambda: self._store.jobs.get(job.id),
-            lambda latest: latest.status != "running",
+            lambda latest: latest.status != "running" or latest.error is not None,
             timeout_s,
         )
 
     async def tell(self, job: Job) -> Job:
         """Bring the orchestrator up to date. If it is down, `tell_all` does so later."""
         try:
-            await self._orchestrator.start(job)
+            orchestrator = self._orchestrators[job.orchestrator]
+            name = job.request.name
+            execution = await orchestrator.start(WORKFLOWS[name], JobRef(job_id=job.id), job.id, name)
             if job.status == "cancelled":
-                await self._orchestrator.cancel(job)
+                await orchestrator.cancel(execution)
             elif job.decision:
-                await self._orchestrator.wake(job)
+                await orchestrator.wake(execution)
             await self._store.jobs.mark_told(job)
-        except Unavailable as error:
-            log.warning("Job %s must wait: %s", job.id, error)
+        except OutlastError as error:
+            await self._store.jobs.mark_delayed(job, f"It must wait: {error}")
         return job
 
     async def tell_all(self) -> None:

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from activities.runs import Steps
 from activities.search import Library
+from activities.turn_steps import Steps
 from adapters.postgres.store import Store
 from domain import steps
 from domain.compare import CompareRequest, Comparison
@@ -98,4 +98,4 @@ class JobSteps:
 
 
 def _progress(job: Job) -> JobProgress:
-    return JobProgress(status=job.status, decided=job.decision is not None)
+    return JobProgress(status=job.status)

@@ -1,25 +1,27 @@
-"""The steps of a run that asks agents a question."""
+"""The steps of a run that asks agents a question: a comparison, or a fallback."""
 
-from collections.abc import Awaitable, Callable, Sequence
+import asyncio
+from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
+from activities.turn_steps import Steps
 from activities.turns import Turns
 from adapters.postgres.store import Store
 from domain import steps
-from domain.compare import CompareRequest, CompareStart, check_agents
+from domain.compare import CompareRequest, CompareStart, Comparison, check_agents
 from domain.conditions import Conditions
 from domain.conversation import OWNER, Thread, ThreadKind, Turn
 from domain.errors import UsageError
-from domain.fallback import Classified, FallbackStart, classify
+from domain.fallback import Classified, FallbackRequest, FallbackResult, FallbackStart, classify
+from domain.history import Entry
 from domain.jobs import comparison_id
 from domain.review import Review, cited_sources, judge_by_rules, review_blind
-from domain.runs import Execution, Run, RunEnding
-from domain.sides import measure
-from domain.steps import Done, Measured, Opened, Step, TurnEnded, TurnRef, TurnToClassify
+from domain.runs import Execution, Run
+from domain.sides import Side, measure
+from domain.steps import Done, Measured, Opened, RunRef, TurnOrder
 from domain.text import shorten
 
-Steps = dict[Step[Any, Any], Callable[[Any], Awaitable[Any]]]
+_KEY = "request"
 
 
 class RunSteps:
@@ -31,60 +33,73 @@ class RunSteps:
     def steps(self) -> Steps:
         return {
             steps.OPEN_COMPARE: self.open_compare,
-            steps.OPEN_FALLBACK: self.open_fallback,
-            steps.OPEN_SECOND: self.open_second,
-            steps.CLASSIFY: self.classify,
-            steps.RUN_TURN: self.run_turn,
-            steps.CANCEL_TURN: self.cancel_turn,
-            steps.ABANDON_TURN: self.abandon_turn,
             steps.NORMALISE: self.normalise,
             steps.REVIEW: self.review,
-            steps.PERSIST: self.persist,
+            steps.PERSIST_COMPARISON: self.persist_comparison,
+            steps.OPEN_FALLBACK: self.open_fallback,
+            steps.CLASSIFY: self.classify,
+            steps.OPEN_SECOND: self.open_second,
+            steps.PERSIST_FALLBACK: self.persist_fallback,
+            steps.WIND_UP: self.wind_up,
         }
 
     async def open_compare(self, start: CompareStart) -> Opened:
-        return await self._open("compare", start.execution, start.request, start.request.agents)
+        run, depth = await self._create("compare", start.execution, start.request)
+        return await self._open_sides(run, "compare", start.request.agents, depth)
 
-    async def open_fallback(self, start: FallbackStart) -> Opened:
-        return await self._open("fallback", start.execution, start.request, start.request.agents[:1])
+    async def normalise(self, ref: RunRef) -> Measured:
+        threads = await self._store.threads.of_run(ref.run_id)
+        measured = Measured(sides=tuple([measure(thread, await self._settled_turn(thread)) for thread in threads]))
+        return await self._store.runs.note(ref.run_id, measured)
 
-    async def open_second(self, start: FallbackStart) -> Opened:
-        return await self._open("fallback", start.execution, start.request, start.request.agents)
-
-    async def classify(self, given: TurnToClassify) -> Classified:
-        return classify(await self._store.history.read(given.turn.thread_id), given.on)
-
-    async def run_turn(self, ref: TurnRef) -> TurnEnded:
-        return TurnEnded(outcome=(await self._turns.run(ref.turn_id)).outcome)
-
-    async def cancel_turn(self, ref: TurnRef) -> TurnEnded:
-        return TurnEnded(outcome=(await self._turns.cancel(ref.turn_id)).outcome)
-
-    async def abandon_turn(self, ref: TurnRef) -> TurnEnded:
-        return TurnEnded(outcome=(await self._turns.abandon(ref.turn_id)).outcome)
-
-    async def normalise(self, opened: Opened) -> Measured:
-        sides = []
-        for ref in opened.turns:
-            # A person may have carried a fallback's thread on by now.
-            entries = [e for e in await self._store.history.read(ref.thread_id) if e.turn_id == ref.turn_id]
-            sides.append(measure(await self._store.threads.get(ref.thread_id), entries))
-        return Measured(run_id=opened.run_id, sides=tuple(sides))
-
-    async def review(self, measured: Measured) -> Review:
-        first, second = measured.sides
-        run = await self._store.runs.get(measured.run_id)
+    async def review(self, ref: RunRef) -> Review:
+        run = await self._store.runs.get(ref.run_id)
+        first, second = _sides(run)
         sources = cited_sources(first.text or "") | cited_sources(second.text or "")
         documents = {d.name: d.text for d in await self._store.corpora.documents(run.conditions.corpus_id, sources)}
-        return review_blind(run.id, (first, second), partial(judge_by_rules, documents))
+        review = review_blind(run.id, (first, second), partial(judge_by_rules, documents))
+        return await self._store.runs.note(run.id, review)
 
-    async def persist(self, ending: RunEnding) -> Done:
-        await self._store.runs.finish(ending)
+    async def persist_comparison(self, ref: RunRef) -> Comparison:
+        run = await self._store.runs.get(ref.run_id)
+        first, second = _sides(run)
+        comparison = Comparison.of(run, (first, second), run.noted(Review))
+        await self._store.runs.finish(comparison.ending())
+        return comparison
+
+    async def open_fallback(self, start: FallbackStart) -> Opened:
+        run, _ = await self._create("fallback", start.execution, start.request)
+        return await self._open_sides(run, "fallback", start.request.agents[:1])
+
+    async def classify(self, ref: RunRef) -> Classified:
+        request = FallbackRequest.model_validate((await self._store.runs.get(ref.run_id)).request)
+        first = (await self._store.threads.of_run(ref.run_id))[0]
+        return await self._store.runs.note(ref.run_id, classify(await self._settled_turn(first), request.on))
+
+    async def open_second(self, ref: RunRef) -> Opened:
+        run = await self._store.runs.get(ref.run_id)
+        if not run.noted(Classified).fall_back:
+            raise UsageError("This run's first agent did not fail in a way that allows a second.")
+        return await self._open_sides(run, "fallback", FallbackRequest.model_validate(run.request).agents)
+
+    async def persist_fallback(self, ref: RunRef) -> FallbackResult:
+        run = await self._store.runs.get(ref.run_id)
+        result = FallbackResult.of(run, _sides(run), run.noted(Classified))
+        await self._store.runs.finish(result.ending())
+        return result
+
+    async def wind_up(self, ref: RunRef) -> Done:
+        """Store the result of a run whose orchestrator runs no more steps once it is cancelled."""
+        run = await self._store.runs.get(ref.run_id)
+        if run.status == "unfinished":
+            threads = await self._store.threads.of_run(run.id)
+            await asyncio.gather(*(self._turns.cancel(Turn.keyed(thread.id, _KEY, "").id) for thread in threads))
+            comparing = (self.normalise, self.review, self.persist_comparison)
+            for step in comparing if run.kind == "compare" else (self.classify, self.normalise, self.persist_fallback):
+                await step(ref)
         return Done()
 
-    async def _open(
-        self, kind: ThreadKind, execution: Execution, request: CompareRequest, agents: Sequence[str]
-    ) -> Opened:
+    async def _create(self, kind: ThreadKind, execution: Execution, request: CompareRequest) -> tuple[Run, int]:
         check_agents(request.agents, self._turns.agents)
         owner, conditions, depth = OWNER, self._default_conditions, 0
         if request.job_id:
@@ -92,19 +107,36 @@ class RunSteps:
             owner, conditions, depth = parent.owner, parent.conditions, parent.depth + 1
         elif request.conditions_id:
             conditions = await self._store.runs.conditions(request.conditions_id)
-        title = shorten(request.prompt, 200)
-        run = await self._store.runs.create(
-            Run(id=execution.run_id, kind=kind, owner=owner, title=title, execution=execution, conditions=conditions)
+        run = Run(
+            id=execution.run_id,
+            kind=kind,
+            owner=owner,
+            title=shorten(request.prompt, 200),
+            execution=execution,
+            request=request.model_dump(mode="json"),
+            conditions=conditions,
         )
-        turns = []
+        return await self._store.runs.create(run), depth
+
+    async def _open_sides(self, run: Run, kind: ThreadKind, agents: Sequence[str], depth: int = 0) -> Opened:
         for agent in agents:
             thread = run.thread(agent, agent, kind, depth)
             await self._store.threads.create(thread)
-            turn = await self._store.turns.accept(Turn.keyed(thread.id, "request", request.prompt))
-            turns.append(TurnRef(agent=agent, thread_id=thread.id, turn_id=turn.id))
-        return Opened(run_id=run.id, turns=tuple(turns))
+            await self._store.turns.accept(Turn.keyed(thread.id, _KEY, run.request["prompt"]))
+        orders = (TurnOrder(run_id=run.id, conversation=agent, agent=agent, key=_KEY) for agent in agents)
+        return Opened(run_id=run.id, turns=tuple(orders))
 
     async def _parent_thread(self, job_id: str, execution: Execution) -> Thread:
-        if execution.workflow_id != comparison_id(job_id):
+        if execution.workflow_id not in (job_id, comparison_id(job_id)):
             raise UsageError("Only a compare-backends job may give a job_id. Leave it out.")
         return await self._store.threads.get((await self._store.jobs.get(job_id)).thread_id)
+
+    async def _settled_turn(self, thread: Thread) -> list[Entry]:
+        """The history of the run's own turn, which is given up now if its orchestrator could not see it through."""
+        turn_id = Turn.keyed(thread.id, _KEY, "").id
+        await self._turns.abandon(turn_id)
+        return [entry for entry in await self._store.history.read(thread.id) if entry.turn_id == turn_id]
+
+
+def _sides(run: Run) -> tuple[Side, ...]:
+    return run.noted(Measured).sides

@@ -5,8 +5,8 @@ an orchestrator's first attempt, its retries, and a direct conversation alike.
 """
 
 import asyncio
-from collections.abc import AsyncGenerator, Mapping
-from contextlib import aclosing, suppress
+from collections.abc import AsyncGenerator, Callable, Mapping
+from contextlib import AbstractAsyncContextManager, aclosing, nullcontext, suppress
 
 from activities.event_log import EventLog
 from activities.patience import PAUSE_S, patiently
@@ -24,9 +24,17 @@ _CANCEL_GRACE_S = 5
 
 
 class Turns:
-    def __init__(self, store: Store, agents: Mapping[str, Agent]) -> None:
+    def __init__(
+        self, store: Store, agents: Mapping[str, Agent], connect: Callable[[Thread, str], Agent] | None = None
+    ) -> None:
+        """`connect` reaches a thread that has a process of its own."""
         self._store = store
         self.agents = agents
+        self._connect = connect
+
+    async def preflight(self, thread: Thread) -> None:
+        async with self._agent_of(thread) as agent:
+            await patiently(agent.preflight, agent.endpoint.patience_s)
 
     async def run(self, turn_id: str, thread: Thread | None = None) -> Settlement:
         """Cancelling this task only detaches from the turn. `cancel` stops it."""
@@ -36,8 +44,9 @@ class Turns:
         if turn.cancel_requested and not turn.started:
             return await self._store.turns.settle(turn, Settlement(outcome="cancelled"))
         thread = thread or await self._store.threads.get(turn.thread_id)
-        attachment = Attachment(self._store, self.agents[thread.agent], thread, turn)
-        return await attachment.settle(await attachment.converse())
+        async with self._agent_of(thread) as agent:
+            attachment = Attachment(self._store, agent, thread, turn)
+            return await attachment.settle(await attachment.converse())
 
     async def cancel(self, turn_id: str) -> Settlement:
         await self._store.turns.request_cancel(turn_id)
@@ -45,8 +54,13 @@ class Turns:
 
     async def abandon(self, turn_id: str) -> Settlement:
         """Settle a turn that nobody can follow any more."""
-        gave_up = Settlement.failed("unreachable", "Outlast could not follow the turn. The worker's log says why.")
+        gave_up = Settlement.failed("unreachable", "Outlast could not follow the turn. Its logs say why.")
         return await self._store.turns.settle(await self._store.turns.get(turn_id), gave_up)
+
+    def _agent_of(self, thread: Thread) -> AbstractAsyncContextManager[Agent]:
+        if thread.agent_url and self._connect:
+            return aclosing(self._connect(thread, thread.agent_url))
+        return nullcontext(self.agents[thread.agent])
 
 
 class Attachment:
@@ -113,12 +127,10 @@ class Attachment:
                 if not self._receipt.done():
                     self._receipt.set_result(await self._deliver())
             except Unavailable as error:
-                return Settlement.failed("unreachable", str(error))
+                return Settlement.broken_by(error)
             return await self._follow(self._receipt.result())
-        except BadReply as error:
-            return Settlement.failed("bad_reply", str(error))
-        except UsageError as error:
-            return Settlement.failed("refused", str(error))
+        except (BadReply, UsageError) as error:
+            return Settlement.broken_by(error)
 
     async def _send(self) -> Receipt:
         version = await self._agent.preflight()

@@ -9,7 +9,7 @@ import httpx
 from httpx_aiohttp import AiohttpTransport
 
 from domain.agents import Endpoint
-from domain.errors import BadReply, Unavailable, UsageError
+from domain.errors import BadReply, Conflict, NotFound, Unavailable, UsageError
 from domain.text import load_agent_json, shorten
 
 # Longer than any framework's heartbeat, so a silent stream is a dead one.
@@ -69,7 +69,9 @@ class Service:
         with suppress(ValueError, LookupError, TypeError):
             reason = load_agent_json(reason)["error"]["message"]
         said = f"{self.name} answered {status}: {shorten(str(reason), 300)}"
-        return Unavailable(said) if status >= 500 or status in (408, 429) else UsageError(said)
+        if status >= 500 or status in (408, 429):
+            return Unavailable(said)
+        return {404: NotFound, 409: Conflict}.get(status, UsageError)(said)
 
 
 async def lines(response: httpx.Response) -> AsyncIterator[list[str]]:

@@ -2,7 +2,7 @@
 
 from fastapi import FastAPI
 
-from api import events, gateway, jobs, proposals, threads, tools
+from api import events, gateway, jobs, proposals, steps, threads, tools
 from api.errors import ErrorReply, install_error_handlers
 from api.services import Services
 
@@ -31,6 +31,6 @@ def create_app(services: Services) -> FastAPI:
 
     app.include_router(gateway.router, prefix="/v1/agent", tags=["agents"], max_body_size=MAX_AGENT_BODY_BYTES)
     app.include_router(tools.router, prefix="/v1/agent", tags=["agents"])
-    for router in (threads.router, events.router, proposals.router, jobs.router):
+    for router in (threads.router, events.router, proposals.router, jobs.router, steps.router):
         app.include_router(router, prefix="/v1")
     return app

@@ -11,7 +11,7 @@ from domain.base import Json
 from domain.conversation import Caller
 from domain.errors import NotFound, UsageError
 from domain.text import ID_PATTERN, load_agent_json
-from domain.trial_tokens import read_trial_token
+from domain.trial_tokens import ORCHESTRATOR_LIFE, read_trial_token
 
 _bearer = HTTPBearer(scheme_name="agent", description="A framework's service token, or a trial's.")
 
@@ -23,7 +23,7 @@ async def _caller(
     outlast_subagent: Annotated[bool, Header()] = False,
 ) -> Caller:
     threads = services.store.threads
-    if trial := read_trial_token(services.owner_token, given.credentials):
+    if (trial := read_trial_token(services.owner_token, given.credentials)) and trial[1] != ORCHESTRATOR_LIFE:
         thread, turn = await threads.with_turn_in_progress(trial[0])
         return Caller(thread=thread, turn=turn, subagent=outlast_subagent, life=trial[1])
 

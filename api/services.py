@@ -9,6 +9,7 @@ from fastapi import Depends, Request
 from activities.dispatcher import Dispatcher
 from activities.job_control import JobControl
 from activities.tools import Handler
+from activities.turn_steps import Steps, TurnSteps
 from adapters.postgres.store import Store
 from domain.chat import Model
 from domain.conditions import Conditions
@@ -24,6 +25,9 @@ class Services:
     conditions: Conditions
     agent_tokens: Mapping[str, str]
     owner_token: str
+    smithers_token: str
+    steps: Steps
+    turn_steps: TurnSteps
 
 
 async def _services(request: Request) -> Services:

@@ -12,7 +12,8 @@ from activities.dispatcher import Dispatcher
 from activities.job_control import JobControl
 from activities.job_tools import JobTools
 from activities.tools import ResearchTools
-from adapters.temporal.jobs import TemporalJobs
+from activities.turn_steps import TurnSteps
+from adapters.smithers.client import Smithers
 from api.app import create_app
 from api.services import Services
 from deploy.core import Core, open_core
@@ -35,7 +36,8 @@ class _Server(uvicorn.Server):
 
 @asynccontextmanager
 async def serving(core: Core, wiring: Wiring, model: Model, listener: socket.socket) -> AsyncIterator[None]:
-    jobs = JobControl(core.store, TemporalJobs(core.temporal))
+    smithers = Smithers(wiring.smithers, wiring.for_smithers())
+    jobs = JobControl(core.store, {"temporal": core.temporal, "smithers": smithers})
     services = Services(
         store=core.store,
         model=model,
@@ -44,6 +46,9 @@ async def serving(core: Core, wiring: Wiring, model: Model, listener: socket.soc
         jobs=jobs,
         conditions=core.conditions,
         owner_token=wiring.owner_token,
+        smithers_token=wiring.smithers.token,
+        steps=core.steps(),
+        turn_steps=TurnSteps(core.store, core.turns),
         agent_tokens={name: endpoint.token for name, endpoint in wiring.agents.items()},
     )
     config = uvicorn.Config(
@@ -66,6 +71,7 @@ async def serving(core: Core, wiring: Wiring, model: Model, listener: socket.soc
         await services.dispatcher.aclose()
         server.should_exit = True
         await running
+        await smithers.aclose()
 
 
 async def _sweep(services: Services) -> None:

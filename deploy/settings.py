@@ -11,6 +11,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 import fixtures
 from domain.conditions import Conditions, Failures
+from domain.orchestrators import OrchestratorName
 from domain.text import explain
 
 BUILT_IN_CORPUS = Path(fixtures.__file__).with_name("corpus")
@@ -40,9 +41,12 @@ class Settings(BaseSettings):
     temporal_address: str | None = None
     eve_base_url: str | None = None
     flue_base_url: str | None = None
+    smithers_base_url: str | None = None
+    smithers_api_key: _Token | None = None
     eve_service_token: _Token | None = None
     flue_service_token: _Token | None = None
 
+    outlast_job_orchestrator: OrchestratorName = "temporal"
     demo_agent_timeout_ms: int = Field(default=300_000, ge=1, le=86_400_000)
     demo_fail_publish_attempts: int = Field(default=0, ge=0)
     demo_crash_after_effect: bool = False
@@ -55,7 +59,7 @@ class Settings(BaseSettings):
             raise ValueError("DATABASE_URL must start with postgresql://. Unset it to use the embedded Postgres.")
         return url and re.sub(r"^\w+\+\w+", "postgresql", url)
 
-    @field_validator("eve_base_url", "flue_base_url")
+    @field_validator("eve_base_url", "flue_base_url", "smithers_base_url")
     @classmethod
     def _for_http(cls, url: str | None, info: ValidationInfo) -> str | None:
         if url and not re.fullmatch(r"https?://([\w.-]+|\[[\da-f:]+\])(:\d{1,5})?(/\S*)?", url):
@@ -66,9 +70,9 @@ class Settings(BaseSettings):
         """The address of each part that is not to be embedded."""
         return {part: address for part, name in REPLACED_BY.items() if (address := getattr(self, name.lower()))}
 
-    def service_token(self, agent: str) -> str | None:
-        token: str | None = getattr(self, f"{agent}_service_token")
-        return token
+    def service_token(self, part: str) -> str | None:
+        tokens = {"eve": self.eve_service_token, "flue": self.flue_service_token, "smithers": self.smithers_api_key}
+        return tokens.get(part)
 
     def conditions(self, corpus_id: str) -> Conditions:
         failures = Failures(
@@ -76,7 +80,12 @@ class Settings(BaseSettings):
             crash_after_effect=self.demo_crash_after_effect,
             subagent=self.demo_force_subagent_failure,
         )
-        return Conditions(corpus_id=corpus_id, timeout_ms=self.demo_agent_timeout_ms, failures=failures)
+        return Conditions(
+            corpus_id=corpus_id,
+            timeout_ms=self.demo_agent_timeout_ms,
+            job_orchestrator=self.outlast_job_orchestrator,
+            failures=failures,
+        )
 
 
 REPLACED_BY = {
@@ -84,6 +93,7 @@ REPLACED_BY = {
     "temporal": "TEMPORAL_ADDRESS",
     "eve": "EVE_BASE_URL",
     "flue": "FLUE_BASE_URL",
+    "smithers": "SMITHERS_BASE_URL",
 }
 
 

@@ -7,7 +7,7 @@ from pydantic import Field, field_validator
 from domain.base import Request, Value
 from domain.errors import UsageError
 from domain.review import Review
-from domain.runs import Execution, RunEnding, RunStatus
+from domain.runs import Execution, Run, RunEnding, RunStatus
 from domain.sides import Side
 from domain.text import Id, Prompt, shorten
 
@@ -63,6 +63,17 @@ class Comparison(Value):
     sides: tuple[Side, Side]
     review: Review
     operations: tuple[Difference, ...]
+
+    @classmethod
+    def of(cls, run: Run, sides: tuple[Side, Side], review: Review) -> "Comparison":
+        return cls(
+            run_id=run.id,
+            orchestrator=run.execution.orchestrator,
+            prompt=run.request["prompt"],
+            sides=sides,
+            review=review,
+            operations=compare_operations(sides),
+        )
 
     def ending(self) -> RunEnding:
         outcomes = {side.outcome for side in self.sides}

@@ -8,8 +8,9 @@ from domain.faults import Trap
 SCRIPTED = "scripted"
 
 # Ways to break the effect store, so that a check can be seen to fail. It has no unique key; or it dates
-# the text and takes its key from the result; or it does not ask for an approval.
-StoreFlaw = Literal["no-key", "key-from-content", "no-approval"]
+# the text and takes its key from the result; or it does not ask for an approval; or both a turn's key and
+# its effect's hold the orchestrator's attempt number.
+StoreFlaw = Literal["no-key", "key-from-content", "no-approval", "key-from-attempt"]
 
 
 class ModelSettings(Value):
@@ -33,6 +34,7 @@ class Conditions(Value):
     corpus_id: str
     model: ModelSettings = ModelSettings()
     timeout_ms: int = 300_000
+    job_orchestrator: Literal["temporal", "smithers"] = "temporal"
     failures: Failures = Failures()
     traps: tuple[Trap, ...] = ()
 

@@ -7,6 +7,7 @@ from pydantic import Field, JsonValue
 
 from domain.base import Value, digest, now
 from domain.conditions import Conditions
+from domain.errors import BadReply, OutlastError, Unavailable
 
 # The person who runs the stack.
 OWNER = "owner"
@@ -36,6 +37,13 @@ class Settlement(Value):
     def failed(cls, kind: FailureKind, message: str) -> "Settlement":
         return cls(outcome="failed", failure=Failure(kind=kind, message=message))
 
+    @classmethod
+    def broken_by(cls, error: OutlastError) -> "Settlement":
+        """How a turn ends when talking to its framework raised this."""
+        if isinstance(error, Unavailable):
+            return cls.failed("unreachable", str(error))
+        return cls.failed("bad_reply" if isinstance(error, BadReply) else "refused", str(error))
+
 
 class Receipt(Value):
     """A framework's proof that it accepted a message, and where to start reading its answer."""
@@ -57,6 +65,8 @@ class Thread(Value):
     # How many jobs lie between a person and this thread.
     depth: int = 0
     run_id: str | None = None
+    # Only a trial has a process of its own.
+    agent_url: str | None = None
     output_schema: dict[str, JsonValue] | None = None
     conversation_id: str | None = None
     cursor: str | None = None

@@ -9,7 +9,7 @@ from domain.base import Value
 from domain.compare import CompareRequest
 from domain.conversation import FailureKind
 from domain.history import Entry, JobChanged, ModelRefused, ProposalMade, TurnSettled, facts
-from domain.runs import Execution, RunEnding
+from domain.runs import Execution, Run, RunEnding
 from domain.sides import Side
 
 FailureClass = Literal[FailureKind, "model_unavailable"]
@@ -58,6 +58,17 @@ class FallbackResult(Value):
     sides: tuple[Side, ...]
     first: Classified
     answered_by: str | None
+
+    @classmethod
+    def of(cls, run: Run, sides: tuple[Side, ...], first: Classified) -> "FallbackResult":
+        return cls(
+            run_id=run.id,
+            orchestrator=run.execution.orchestrator,
+            prompt=run.request["prompt"],
+            sides=sides,
+            first=first,
+            answered_by=sides[-1].agent if sides[-1].outcome == "completed" else None,
+        )
 
     def ending(self) -> RunEnding:
         return RunEnding(run_id=self.run_id, status=self.sides[-1].outcome, result=self.model_dump(mode="json"))

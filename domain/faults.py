@@ -32,15 +32,29 @@ class Checkpoint(Value):
 
 
 Strike = Literal["kill", "sigterm", "cut-reply", "cut-stream", "resend", "model-error"]
-FaultKind = Literal[Strike, "repeat-approval", "concurrent-approvals", "repeat-publish"]
-KILLS: tuple[FaultKind, ...] = ("kill", "sigterm")
+OrchestratorFault = Literal["kill-orchestrator", "duplicate-start", "repeat-approval", "side-fails", "cancel", "replay"]
+FaultKind = Literal[Strike, OrchestratorFault, "concurrent-approvals", "repeat-publish"]
+KILLS: tuple[FaultKind, ...] = ("kill", "sigterm", "kill-orchestrator")
+Moment = Literal["mid-turn", "at-gate", "after-approval", "after-effect", "finished"]
+
+
+class Blow(Value):
+    """A fault that strikes an orchestrator."""
+
+    fault: OrchestratorFault
+    moment: Moment
+    server: bool = Field(default=False, description="Kill Temporal's server, and not its worker.")
+    with_agent: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.fault}{' (the server)' * self.server}{' and the agent' * self.with_agent}, {self.moment}"
 
 
 class Trap(Value):
     """A thread's traps spring in order, each once."""
 
     at: Checkpoint
-    strike: Strike
+    strike: Strike | Literal["hold"]
     status: int | None = Field(default=None, description="Of a model error.")
     after_tool: str | None = Field(default=None, description="It is set only once this tool has answered.")
     from_turn: int = 1

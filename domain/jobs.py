@@ -1,7 +1,7 @@
 """Child jobs: work that an agent hands to an orchestrator, and may come back for."""
 
 from datetime import datetime
-from typing import Literal, Protocol
+from typing import Literal
 
 from pydantic import Field, JsonValue, model_validator
 
@@ -10,6 +10,7 @@ from domain.conversation import Thread, Turn
 from domain.corpus import Passage
 from domain.decisions import Decision
 from domain.errors import Conflict
+from domain.orchestrators import OrchestratorName
 from domain.text import MAX_PROMPT_CHARS, Id, check_prompt
 
 JobName = Literal["research-report", "validate-artifact", "compare-backends"]
@@ -18,6 +19,11 @@ JobStatus = Literal["running", "awaiting_approval", "completed", "denied", "fail
 OPEN: tuple[JobStatus, ...] = ("running", "awaiting_approval")
 MAX_OPEN_JOBS = 10
 MAX_DEPTH = 1
+WORKFLOWS: dict[JobName, str] = {
+    "research-report": "ResearchReport",
+    "validate-artifact": "ValidateArtifact",
+    "compare-backends": "CompareBackends",
+}
 
 
 class JobRequest(Request):
@@ -47,7 +53,7 @@ class Job(Value):
     id: str
     thread_id: str
     request: JobRequest
-    orchestrator: str
+    orchestrator: OrchestratorName
     status: JobStatus = "running"
     findings: dict[str, list[Passage]] = Field(default={}, description="What each search step found.")
     approval: Approval | None = None
@@ -57,28 +63,14 @@ class Job(Value):
     created_at: datetime = Field(default_factory=now)
 
     @classmethod
-    def of(cls, request: JobRequest, thread: Thread, turn: Turn, orchestrator: str) -> "Job":
+    def of(cls, request: JobRequest, thread: Thread, turn: Turn) -> "Job":
         """A turn has one job of each name, so a start that is repeated, even reworded, is the same job."""
         if thread.depth >= MAX_DEPTH:
             raise Conflict("This conversation belongs to a job, and a job may not start jobs.")
         job_id = f"job_{digest(turn.id, request.name)}"
-        return cls(id=job_id, thread_id=thread.id, request=request, orchestrator=orchestrator)
+        return cls(id=job_id, thread_id=thread.id, request=request, orchestrator=thread.conditions.job_orchestrator)
 
 
 def comparison_id(job_id: str) -> str:
     """The workflow id of a compare-backends job's run."""
     return f"compare-{job_id}"
-
-
-class JobOrchestrator(Protocol):
-    """Runs a job's steps. It learns only the job's id, and every call is safe to repeat."""
-
-    name: str
-
-    async def start(self, job: Job) -> None:
-        """Start the job's workflow, unless it was ever started."""
-
-    async def wake(self, job: Job) -> None:
-        """Make a waiting job read its decision from the store. Waking decides nothing."""
-
-    async def cancel(self, job: Job) -> None: ...

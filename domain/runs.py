@@ -1,13 +1,16 @@
 """A run: one start of a workflow, whatever retries and resets follow."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Literal, TypeVar
 
 from pydantic import Field, JsonValue
 
-from domain.base import Value, digest, now
+from domain.base import Json, Value, digest, now
 from domain.conditions import Conditions
 from domain.conversation import Thread, ThreadKind
+from domain.errors import Conflict
+
+V = TypeVar("V", bound=Value)
 
 TASK_QUEUE = "outlast"
 
@@ -17,7 +20,7 @@ RunStatus = Literal["unfinished", "completed", "failed", "inconclusive", "cancel
 class Execution(Value):
     """The orchestrator's own names for a run."""
 
-    orchestrator: str = "temporal"
+    orchestrator: Literal["temporal", "smithers"] = "temporal"
     workflow_id: str
     first_run_id: str
 
@@ -33,10 +36,17 @@ class Run(Value):
     owner: str
     title: str
     execution: Execution
+    request: dict[str, Json]
     conditions: Conditions
+    notes: dict[str, Json] = Field(default={}, description="What its steps have made so far, by type.")
     status: RunStatus = "unfinished"
     result: dict[str, JsonValue] | None = None
     created_at: datetime = Field(default_factory=now)
+
+    def noted(self, kind: type[V]) -> V:
+        if kind.__name__ not in self.notes:
+            raise Conflict(f"This run has no {kind.__name__} yet. Its steps were called out of order.")
+        return kind.model_validate(self.notes[kind.__name__])
 
     def thread(self, name: str, agent: str, kind: ThreadKind, depth: int = 0) -> Thread:
         """A thread of this run, with an id that is fixed before any model runs."""

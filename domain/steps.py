@@ -1,20 +1,24 @@
-"""Each step's name and types: all that a workflow knows of the activity behind it.
+"""Each step's name and types: all that a workflow knows of the work behind it.
 
-Every step is safe to repeat.
+A step takes ids, keeps what it makes in the store, and is safe to repeat. So a workflow is only a graph,
+and can be written again for another orchestrator with no rule written twice.
 """
 
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from domain.base import Value
-from domain.compare import CompareRequest, CompareStart
-from domain.conversation import Outcome
+from pydantic import Field, JsonValue
+
+from domain.base import Request, Value
+from domain.compare import CompareRequest, CompareStart, Comparison
+from domain.conversation import Settlement
 from domain.crash.matrix import CrashEnd, CrashRun, Planned, TrialOrder
-from domain.fallback import Classified, FailureClass, FallbackStart
+from domain.fallback import Classified, FallbackResult, FallbackStart
 from domain.jobs import JobStatus
 from domain.review import Review
-from domain.runs import RunEnding, RunStatus
+from domain.runs import RunStatus
 from domain.sides import Side
+from domain.text import Id, Prompt
 from domain.tools import JobRef
 
 In = TypeVar("In", bound=Value)
@@ -28,44 +32,49 @@ class Step(Generic[In, Out]):
     output: type[Out]
 
 
-class TurnRef(Value):
-    agent: str
-    thread_id: str
-    turn_id: str
+class RunRef(Request):
+    run_id: Id
 
 
-class TurnEnded(Value):
-    outcome: Outcome
+class ThreadRef(RunRef):
+    conversation: Id = Field(description="The thread's name within its run.")
+
+    @property
+    def thread_id(self) -> str:
+        return f"{self.run_id}-{self.conversation}"
+
+
+class TurnOrder(ThreadRef):
+    agent: Id
+    key: Id
+    prompt: Prompt | None = Field(default=None, description="Needed only if no turn is stored under the key.")
+    output_schema: dict[str, JsonValue] | None = None
+    attempt: int = Field(default=1, ge=1, description="The orchestrator's count. It is recorded, and never keyed on.")
 
 
 class Opened(Value):
     run_id: str
-    turns: tuple[TurnRef, ...]
+    turns: tuple[TurnOrder, ...]
 
 
 class Measured(Value):
-    run_id: str
     sides: tuple[Side, ...]
-
-
-class TurnToClassify(Value):
-    turn: TurnRef
-    on: tuple[FailureClass, ...]
 
 
 class JobProgress(Value):
     status: JobStatus
-    decided: bool
 
 
-class JobComparison(Value):
-    job_id: str
-    run_id: str
+class JobFailure(JobRef):
+    error: Prompt
 
 
-class JobFailure(Value):
-    job_id: str
-    error: str
+class JobComparison(JobRef):
+    run_id: Id
+
+
+class Gate(Value):
+    notice_key: str | None = Field(description="The key of the turn that tells the agent, once a person has decided.")
 
 
 class Concluded(Value):
@@ -77,17 +86,20 @@ class Done(Value):
     pass
 
 
+PREFLIGHT = Step("preflight", TurnOrder, Done)
+RUN_TURN = Step("run_turn", TurnOrder, Settlement)
+CANCEL_TURN = Step("cancel_turn", TurnOrder, Settlement)
+
 OPEN_COMPARE = Step("open_compare", CompareStart, Opened)
-RUN_TURN = Step("run_turn", TurnRef, TurnEnded)
-CANCEL_TURN = Step("cancel_turn", TurnRef, TurnEnded)
-ABANDON_TURN = Step("abandon_turn", TurnRef, TurnEnded)
-NORMALISE = Step("normalise", Opened, Measured)
-REVIEW = Step("review", Measured, Review)
-PERSIST = Step("persist", RunEnding, Done)
+NORMALISE = Step("normalise", RunRef, Measured)
+REVIEW = Step("review", RunRef, Review)
+PERSIST_COMPARISON = Step("persist_comparison", RunRef, Comparison)
+WIND_UP = Step("wind_up", RunRef, Done)
 
 OPEN_FALLBACK = Step("open_fallback", FallbackStart, Opened)
-CLASSIFY = Step("classify", TurnToClassify, Classified)
-OPEN_SECOND = Step("open_second", FallbackStart, Opened)
+CLASSIFY = Step("classify", RunRef, Classified)
+OPEN_SECOND = Step("open_second", RunRef, Opened)
+PERSIST_FALLBACK = Step("persist_fallback", RunRef, FallbackResult)
 
 SEARCH_QUESTION = Step("search_question", JobRef, JobProgress)
 SEARCH_RELATED = Step("search_related", JobRef, JobProgress)
@@ -98,6 +110,9 @@ VALIDATE_DRAFT = Step("validate_draft", JobRef, JobProgress)
 READ_COMPARE_REQUEST = Step("read_compare_request", JobRef, CompareRequest)
 RETURN_COMPARISON = Step("return_comparison", JobComparison, JobProgress)
 FAIL_JOB = Step("fail_job", JobFailure, JobProgress)
+
+READ_APPROVAL = Step("read_approval", ThreadRef, Gate)
+PERSIST_WORK = Step("persist_work", ThreadRef, Done)
 
 OPEN_CRASH = Step("open_crash", CrashRun, Planned)
 RUN_TRIAL = Step("run_trial", TrialOrder, Done)

@@ -2,6 +2,9 @@
 
 import hmac
 
+# An agent's lives count from 1. This one marks the token of a swap trial's orchestrator.
+ORCHESTRATOR_LIFE = 0
+
 
 def trial_token(secret: str, thread_id: str, life: int) -> str:
     claim = f"{thread_id}.{life}"
@@ -15,3 +18,8 @@ def read_trial_token(secret: str, token: str) -> tuple[str, int] | None:
         genuine = trial_token(secret, thread_id, int(life))
         return (thread_id, int(life)) if hmac.compare_digest(genuine.encode(), token.encode()) else None
     return None
+
+
+def trial_service_token(secret: str, thread_id: str) -> str:
+    """What a trial's agent asks of its callers. It is derived, so that it need not be stored."""
+    return hmac.new(secret.encode(), f"service {thread_id}".encode(), "sha256").hexdigest()

@@ -24,11 +24,15 @@ app = typer.Typer(
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 RunId = Annotated[str, typer.Argument(metavar="RUN", help="A run's id, or the start of it.")]
 Agents = Annotated[str, typer.Option(metavar="A,B", help="The agents, by name.")]
-Orchestrator = Annotated[str, typer.Option(metavar="NAME", help="What runs the steps.")]
+Orchestrator = Annotated[str, typer.Option(metavar="NAME", help="temporal or smithers.")]
 Question = Annotated[
     str, typer.Argument(metavar="PROMPT", help="What to research. Put -- before one that starts with -.")
 ]
 Junit = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write JUnit XML.")]
+Scenarios = Annotated[str | None, typer.Option(metavar="S,T", help="Left out: all of them.")]
+Trials = Annotated[int, typer.Option(metavar="N", help="How often to run each.")]
+Concurrency = Annotated[int, typer.Option(metavar="N", help="How many trials may overlap.")]
+Controls = Annotated[bool, typer.Option("--controls", help="Show that each check can fail.")]
 UserName = Annotated[str, typer.Argument(metavar="NAME")]
 Corpus = Annotated[Path | None, typer.Option(metavar="DIR", help="A folder of text and Markdown files to research.")]
 
@@ -84,11 +88,11 @@ def fallback(
 @app.command()
 def crash(
     agents: Agents = "eve,flue",
-    scenarios: Annotated[str | None, typer.Option(metavar="S,T", help="Left out: all of them.")] = None,
-    trials: Annotated[int, typer.Option(metavar="N", help="How often to run each.")] = 1,
-    concurrency: Annotated[int, typer.Option(metavar="N", help="How many trials may overlap.")] = 16,
+    scenarios: Scenarios = None,
+    trials: Trials = 1,
+    concurrency: Concurrency = 16,
     sweep: Annotated[bool, typer.Option("--sweep", help="Kill before and after every call of a clean run.")] = False,
-    controls: Annotated[bool, typer.Option("--controls", help="Show that each check can fail.")] = False,
+    controls: Controls = False,
     without_unique_key: Annotated[
         bool, typer.Option("--without-unique-key", help="Let the effect store take repeats.")
     ] = False,
@@ -115,6 +119,31 @@ def crash(
 
 
 @app.command()
+def swap(
+    scenarios: Scenarios = None,
+    trials: Trials = 1,
+    subjects: Annotated[str, typer.Option(metavar="S,T")] = "temporal,temporal+tuned,smithers,smithers+sweep",
+    agent: Annotated[str, typer.Option(metavar="NAME", help="The framework that does the work.")] = "eve",
+    concurrency: Concurrency = 16,
+    controls: Controls = False,
+    junit: Junit = None,
+    json: Json = False,
+) -> None:
+    """Strike Temporal and Smithers alike, and see whether exactly-once survives."""
+    from outlast.commands.crash import crash
+
+    given = {
+        "agents": [agent.lower()],
+        "orchestrators": _names(subjects),
+        "scenarios": None if scenarios is None else _names(scenarios),
+        "trials": trials,
+        "concurrency": concurrency,
+        "controls": controls,
+    }
+    _run(crash(given, junit, json))
+
+
+@app.command()
 def chat(
     agent: Annotated[str, typer.Argument(metavar="AGENT", help="The agent, by name.")],
     thread: Annotated[str | None, typer.Option(metavar="ID", help="Carry on this thread.")] = None,
@@ -135,11 +164,15 @@ def runs(limit: Annotated[int, typer.Option(min=1, max=1_000_000, metavar="N")] 
 
 
 @app.command()
-def show(run: RunId, json: Json = False) -> None:
+def show(
+    run: RunId,
+    tree: Annotated[bool | None, typer.Option("--tree/--no-tree", help="The orchestrator's execution tree.")] = None,
+    json: Json = False,
+) -> None:
     """Print a stored run."""
     from outlast.commands.runs import show
 
-    _run(show(run, json))
+    _run(show(run, json, tree))
 
 
 @app.command()

@@ -7,6 +7,7 @@ import os
 import socket
 import sys
 from collections.abc import Coroutine
+from pathlib import Path
 
 import uvloop
 
@@ -33,6 +34,12 @@ def main(role: str, fd: str = "") -> None:
         from deploy.server import serve
 
         job = serve(settings, wiring, socket.socket(fileno=int(fd)))
+    elif role in ("stock-worker", "tuned-worker"):
+        from deploy import trial_worker
+
+        job = trial_worker.work(
+            wiring, lambda: Path("ready").write_text(str(os.getpid())), tuned=role == "tuned-worker"
+        )
     else:
         from deploy.worker import work
 

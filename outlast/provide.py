@@ -6,10 +6,12 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 
 from adapters.provisioning.apps import App
+from adapters.provisioning.bundle import Bundle
 from adapters.provisioning.tools import Tools
+from adapters.smithers.server import SmithersApp
 from deploy.runtimes import RUNTIMES
 from deploy.settings import Settings
-from deploy.stack.lease import Lease, lease
+from deploy.stack.lease import EVERY_PART, Lease, lease
 from deploy.stack.replaced import check_replacement
 from domain.errors import UsageError
 from outlast.terminal import err, say
@@ -17,23 +19,31 @@ from outlast.terminal import err, say
 TOOLS_LABEL = "Temporal, Postgres and Node"
 
 
+def whole_stack(settings: Settings, orchestrator: str = "temporal") -> tuple[str, ...]:
+    """Smithers is installed and started only for someone who uses it."""
+    uses_smithers = "smithers" in (orchestrator, settings.outlast_job_orchestrator)
+    return (*EVERY_PART, "smithers") if uses_smithers else EVERY_PART
+
+
 @asynccontextmanager
 async def stack(settings: Settings, parts: Sequence[str], *, keep: bool = False) -> AsyncIterator[Lease]:
     replaced = settings.replacements()
     # An agent that is down is a result of the run. A store or an orchestrator that is down is a mistake.
-    for part in ("postgres", "temporal"):
+    for part in ("postgres", "temporal", "smithers"):
         if part in parts and part in replaced:
-            await check_replacement(part, replaced[part])
+            await check_replacement(part, replaced[part], settings.service_token(part) or "")
     if embedded := [part for part in parts if part not in (*replaced, "api", "worker")]:
-        await install(settings, [part for part in embedded if part in RUNTIMES])
+        await install(settings, [part for part in embedded if part in (*RUNTIMES, "smithers")])
     async with lease(settings, parts, keep=keep) as held:
         yield held
 
 
-async def install(settings: Settings, runtimes: Sequence[str]) -> None:
+async def install(settings: Settings, names: Sequence[str]) -> None:
     tools = Tools(settings.outlast_cache)
-    apps = {name.title(): App(RUNTIMES[name], tools) for name in runtimes}
-    wanted: dict[str, Tools | App] = {TOOLS_LABEL: tools, **apps}
+    apps = {
+        name.title(): App(RUNTIMES[name], tools) if name in RUNTIMES else SmithersApp(tools.cache) for name in names
+    }
+    wanted: dict[str, Tools | Bundle] = {TOOLS_LABEL: tools, **apps}
     missing = {label: item for label, item in wanted.items() if not item.installed}
     if not missing:
         return
@@ -62,7 +72,7 @@ def check_cache(settings: Settings) -> None:
         )
 
 
-async def _show_progress(missing: dict[str, Tools | App]) -> None:
+async def _show_progress(missing: dict[str, Tools | Bundle]) -> None:
     from rich.progress import BarColumn, Progress, SpinnerColumn, TimeElapsedColumn
 
     columns = (SpinnerColumn(), "{task.description}", BarColumn(), TimeElapsedColumn())

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Sequence
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING, TypeVar
@@ -11,11 +11,11 @@ from deploy.settings import Settings
 from deploy.stack.lease import Lease
 from deploy.stack.messages import Wiring
 from domain.errors import Unfinished
+from domain.orchestrators import Orchestrator
 from outlast.provide import stack
 
 if TYPE_CHECKING:
     from adapters.postgres.store import Store
-    from adapters.temporal.client import Temporal
 
 T = TypeVar("T")
 
@@ -27,10 +27,17 @@ class Session:
     store: "Store"
     lease: Lease
 
-    async def temporal(self) -> "Temporal":
-        from adapters.temporal.client import Temporal
+    @asynccontextmanager
+    async def orchestrator(self, name: str) -> AsyncIterator[Orchestrator]:
+        if name == "smithers":
+            from adapters.smithers.client import Smithers
 
-        return await Temporal.connect(self.wiring.temporal_address)
+            async with aclosing(Smithers(self.wiring.smithers, self.wiring.for_smithers())) as smithers:
+                yield smithers
+        else:
+            from adapters.temporal.client import Temporal
+
+            yield await Temporal.connect(self.wiring.temporal_address)
 
     async def while_up(self, work: Awaitable[T], otherwise: str) -> T:
         """Give up on `work` if the stack is stopped under it."""

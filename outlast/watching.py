@@ -2,10 +2,10 @@
 
 import asyncio
 import itertools
+import secrets
 from collections.abc import AsyncIterator, Awaitable, Sequence
 from contextlib import aclosing, asynccontextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from rich.live import Live
@@ -17,13 +17,10 @@ from domain.conversation import Thread
 from domain.corpus import Document
 from domain.crash.facts import FaultLanded, TrialEnded
 from domain.history import Fact, ToolCalled, TurnSent, TurnSettled, kinds
+from domain.orchestrators import Orchestrator
 from domain.runs import Execution, Run
-from domain.text import shorten
 from outlast.session import Session
 from outlast.terminal import err, plain, say
-
-if TYPE_CHECKING:
-    from adapters.temporal.client import Temporal
 
 
 def chosen_corpus(folder: Path | None) -> list[Document]:
@@ -36,21 +33,20 @@ async def save_conditions(session: Session, corpus: Sequence[Document]) -> str:
     return await session.store.runs.save_conditions(session.settings.conditions(corpus_id))
 
 
-async def start(session: Session, workflow: str, request: Value, title: str) -> tuple[Run, bool]:
-    temporal = await session.temporal()
-    # The UI reads a summary as Markdown.
-    summary = "`{}`".format(shorten(title, 100).replace("`", "'"))
-    return await watch(session, temporal, temporal.start(workflow, request, summary))
+async def start(session: Session, workflow: str, request: Value, title: str, on: str = "temporal") -> tuple[Run, bool]:
+    async with session.orchestrator(on) as orchestrator:
+        key = f"{workflow.lower()}-{secrets.token_hex(8)}"
+        return await watch(session, orchestrator, orchestrator.start(workflow, request, key, title))
 
 
-async def watch(session: Session, temporal: "Temporal", starting: Awaitable[Execution]) -> tuple[Run, bool]:
+async def watch(session: Session, orchestrator: Orchestrator, starting: Awaitable[Execution]) -> tuple[Run, bool]:
     """Returns the ended run, and whether Ctrl-C cancelled it."""
     started = asyncio.ensure_future(starting)
 
     async def ended() -> Run:
         execution = await asyncio.shield(started)
         hint = f"`outlast resume {execution.run_id}` finishes the run."
-        await session.while_up(temporal.wait(execution), hint)
+        await session.while_up(orchestrator.wait(execution), hint)
         return await session.store.runs.get(execution.run_id)
 
     try:
@@ -60,14 +56,16 @@ async def watch(session: Session, temporal: "Temporal", starting: Awaitable[Exec
             return await ended(), False
     except asyncio.CancelledError:
         say("Cancelling the run. Press Ctrl-C again to leave without waiting for that.")
-        await temporal.cancel(await started)
+        await orchestrator.cancel(await started)
         run = await ended()
         return run, run.status == "cancelled"
 
 
 def _announce(session: Session, execution: Execution) -> None:
     say(f"Run {execution.run_id}")
-    if ui := session.wiring.temporal_ui_url:
+    if execution.orchestrator == "smithers":
+        say(f"In Smithers: run {execution.workflow_id}")
+    elif ui := session.wiring.temporal_ui_url:
         link = f"{ui}/namespaces/default/workflows/{quote(execution.workflow_id, safe='')}"
         say(f"In the Temporal UI, while `outlast up` runs: {link}")
     else:

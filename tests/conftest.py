@@ -27,7 +27,7 @@ def settings():
 
 @pytest.fixture(scope="session")
 async def tools(settings):
-    await install(settings, list(RUNTIMES))
+    await install(settings, [*RUNTIMES, "smithers"])
     return Tools(settings.outlast_cache)
 
 
@@ -51,6 +51,12 @@ async def lab(settings, tools, postgres, tmp_path_factory):
 
 @pytest.fixture(params=["eve", "flue"])
 def agent(request):
+    return request.param
+
+
+@pytest.fixture(params=["temporal", "smithers"])
+def on(request):
+    """The orchestrator."""
     return request.param
 
 

@@ -2,18 +2,19 @@
 
 import asyncio
 from collections.abc import Coroutine, Iterable
+from contextlib import suppress
 from datetime import timedelta
 from typing import TypeVar
 
 from temporalio import workflow
 from temporalio.common import RetryPolicy
-from temporalio.exceptions import ActivityError, ApplicationError, is_cancelled_exception
+from temporalio.exceptions import ActivityError, ApplicationError
 
 from domain import steps
 from domain.base import Request
 from domain.errors import UsageError
 from domain.runs import Execution
-from domain.steps import In, Out, Step, TurnEnded, TurnRef
+from domain.steps import In, Out, Step, TurnOrder
 from domain.text import validated
 
 T = TypeVar("T")
@@ -80,6 +81,18 @@ async def slow(step: Step[In, Out], value: In, summary: str, heartbeat_timeout_s
     return result
 
 
+async def stock(step: Step[In, Out], value: In) -> Out:
+    """A step with Temporal's default retries and the heartbeat timeout of its docs' example, to compare `slow` with."""
+    result: Out = await workflow.execute_activity(
+        step.name,
+        value,
+        result_type=step.output,
+        start_to_close_timeout=timedelta(minutes=10),
+        heartbeat_timeout=timedelta(seconds=10),
+    )
+    return result
+
+
 async def together(calls: Iterable[Coroutine[None, None, T]]) -> list[T]:
     """Like `gather`, but a cancel is passed on to each call, and what they make of it is the result."""
     tasks = [asyncio.create_task(call) for call in calls]
@@ -95,12 +108,17 @@ def cancelled() -> bool:
     return workflow.cancellation_reason() is not None
 
 
-async def see_through(turn: TurnRef) -> TurnEnded:
-    """Run a turn until it has settled, as cancelled if the run is. A failure is a result, not an error."""
-    try:
+def end_as_cancelled_if(cut_short: bool) -> None:
+    """A cancel that came too late to change the result leaves the workflow completed."""
+    if cut_short and cancelled():
+        raise asyncio.CancelledError
+
+
+async def see_through(turn: TurnOrder) -> None:
+    """Run a turn until it has settled, as cancelled if the run is. The steps that follow read how it ended."""
+    with suppress(ActivityError, asyncio.CancelledError):
         if not cancelled():
-            return await slow(steps.RUN_TURN, turn, f"{turn.agent}: research and propose")
-    except (ActivityError, asyncio.CancelledError) as error:
-        if not is_cancelled_exception(error):
-            return await quick(steps.ABANDON_TURN, turn, f"{turn.agent}: give up")
-    return await slow(steps.CANCEL_TURN, turn, f"{turn.agent}: cancel")
+            await slow(steps.RUN_TURN, turn, f"{turn.agent}: research and propose")
+            return
+    if cancelled():
+        await slow(steps.CANCEL_TURN, turn, f"{turn.agent}: cancel")

@@ -1,12 +1,11 @@
 """Compare: the same request to two agents at once, a blind review, and the measures side by side."""
 
-import asyncio
-
 from temporalio import workflow
 
 from domain import steps
-from domain.compare import CompareRequest, CompareStart, Comparison, compare_operations
-from workflows.calls import cancelled, execution, parse, quick, see_through, together
+from domain.compare import CompareRequest, CompareStart, Comparison
+from domain.steps import RunRef
+from workflows.calls import end_as_cancelled_if, execution, parse, quick, see_through, together
 
 
 @workflow.defn(name="Compare")
@@ -15,22 +14,13 @@ class Compare:
     async def run(self, *given: object) -> Comparison:
         start = CompareStart(execution=execution(), request=parse(CompareRequest, given))
         opened = await quick(steps.OPEN_COMPARE, start, "Store the run and a thread for each agent")
-        workflow.set_current_details(f"Run `{opened.run_id}`: {' and '.join(start.request.agents)}")
+        run = RunRef(run_id=opened.run_id)
+        workflow.set_current_details(f"Run `{run.run_id}`: {' and '.join(start.request.agents)}")
 
         await together(map(see_through, opened.turns))
 
-        measured = await quick(steps.NORMALISE, opened, "Measure both sides from the history")
-        review = await quick(steps.REVIEW, measured, "Review the answers blind")
-        first, second = measured.sides
-        comparison = Comparison(
-            run_id=opened.run_id,
-            orchestrator=start.execution.orchestrator,
-            prompt=start.request.prompt,
-            sides=(first, second),
-            review=review,
-            operations=compare_operations((first, second)),
-        )
-        await quick(steps.PERSIST, comparison.ending(), "Store the result")
-        if cancelled() and any(side.outcome == "cancelled" for side in comparison.sides):
-            raise asyncio.CancelledError
+        await quick(steps.NORMALISE, run, "Measure both sides from the history")
+        await quick(steps.REVIEW, run, "Review the answers blind")
+        comparison = await quick(steps.PERSIST_COMPARISON, run, "Compare the measures, and store the result")
+        end_as_cancelled_if(comparison.ending().status == "cancelled")
         return comparison

@@ -9,7 +9,7 @@ from temporalio.exceptions import ActivityError
 from domain import steps
 from domain.crash.matrix import CrashEnd, CrashRequest, CrashRun, Planned, TrialOrder
 from domain.steps import Concluded
-from workflows.calls import cancelled, execution, parse, quick, slow, together
+from workflows.calls import cancelled, end_as_cancelled_if, execution, parse, quick, slow, together
 
 # Trials load the machine, and a heartbeat that is only late would throw a whole trial away.
 _HEARTBEAT_TIMEOUT_S = 10
@@ -28,8 +28,7 @@ class Crash:
 
         end = CrashEnd(run=run, planned=len(planned.cells), cancelled=cancelled())
         concluded = await slow(steps.CONCLUDE_CRASH, end, "Judge every history, and store the matrix")
-        if end.cancelled:
-            raise asyncio.CancelledError
+        end_as_cancelled_if(end.cancelled)
         return concluded
 
     async def _run_trials(self, run: CrashRun, planned: Planned) -> None:

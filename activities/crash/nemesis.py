@@ -1,6 +1,5 @@
 """Starts, stops and restarts one trial's process."""
 
-import secrets
 import shutil
 import signal
 from dataclasses import dataclass
@@ -13,7 +12,7 @@ from adapters.processes.subject import Subject
 from domain.agents import Agent, Endpoint
 from domain.crash.facts import FaultLanded, ProcessHealthy, ProcessStarted
 from domain.errors import UsageError
-from domain.trial_tokens import trial_token
+from domain.trial_tokens import trial_service_token, trial_token
 
 SIGKILL_AFTER_S = 30
 
@@ -39,7 +38,8 @@ class Nemesis:
         self._port = Port()
         self._child: Child | None = None
         self.life = 0
-        self.agent: Agent = subject.connect(Endpoint(url=self._port.url, token=secrets.token_urlsafe(32)))
+        token = trial_service_token(site.secret, journal.thread_id)
+        self.agent: Agent = subject.connect(Endpoint(url=self._port.url, token=token))
 
     async def start(self) -> None:
         """Each life calls back with its own token, so a late call from a dead process is not taken for a recovery."""

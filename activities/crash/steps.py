@@ -11,18 +11,19 @@ from functools import cache
 from activities.crash.journal import Journal
 from activities.crash.nemesis import Nemesis, Site
 from activities.crash.story import Story
-from activities.runs import Steps
+from activities.swap.story import SwapStory
+from activities.turn_steps import Steps
 from adapters.postgres.store import Store
+from adapters.processes.rig import OrchestratorSubject
 from adapters.processes.subject import Subject
 from domain import steps
 from domain.compare import check_agents
 from domain.conditions import Conditions, Failures
 from domain.conversation import OWNER, Thread
 from domain.crash.checkpoints import passed
-from domain.crash.controls import CONTROLS
+from domain.crash.controls import CONTROLS, EVERY_CONTROL
 from domain.crash.facts import TrialBegan, TrialEnded
-from domain.crash.matrix import Cell, CrashEnd, CrashRun, Matrix, Planned, TrialOrder
-from domain.crash.scenarios import scenario_named
+from domain.crash.matrix import Cell, CrashEnd, CrashRequest, CrashRun, Matrix, Planned, TrialOrder
 from domain.crash.verdict import judge
 from domain.errors import Unavailable
 from domain.faults import KILLS
@@ -34,9 +35,17 @@ log = logging.getLogger(__name__)
 
 
 class CrashSteps:
-    def __init__(self, store: Store, subjects: Mapping[str, Subject], site: Site, conditions: Conditions) -> None:
+    def __init__(
+        self,
+        store: Store,
+        subjects: Mapping[str, Subject],
+        orchestrators: Mapping[str, OrchestratorSubject],
+        site: Site,
+        conditions: Conditions,
+    ) -> None:
         self._store = store
         self._subjects = subjects
+        self._orchestrators = orchestrators
         self._site = site
         self._conditions = conditions
         # Trials overlap while they wait. More of them at work than there are cores would stretch the very
@@ -56,14 +65,15 @@ class CrashSteps:
         cells = crash.request.first_cells()
         run = Run(
             id=crash.execution.run_id,
-            kind="crash",
+            kind=crash.request.kind,
+            request=crash.request.model_dump(mode="json"),
             owner=OWNER,
             title=shorten(crash.request.title(), 200),
             execution=crash.execution,
             conditions=self._conditions,
         )
         await self._store.runs.create(run)
-        return self._longest_first(cells)
+        return self._longest_first(crash.request, cells)
 
     async def run_trial(self, order: TrialOrder) -> Done:
         """A trial cannot be taken up in the middle. A repeat of this step runs a new one, on fresh state."""
@@ -87,7 +97,7 @@ class CrashSteps:
                 entries = await self._store.history.read(thread.id, raw=True)
                 if (clean_run := judge(entries)) and clean_run.verdict == "pass":
                     pairs += [(clean_run.subject, str(checkpoint)) for checkpoint in passed(entries)]
-        return self._longest_first(crash.request.repeated(pairs))
+        return self._longest_first(crash.request, crash.request.repeated(pairs))
 
     async def conclude(self, end: CrashEnd) -> Concluded:
         run_id = end.run.execution.run_id
@@ -100,34 +110,42 @@ class CrashSteps:
 
     async def _play(self, run: Run, order: TrialOrder, journal: Journal, on_idle: Callable[[], None]) -> None:
         cell, request = order.cell, order.run.request
-        subject, scenario = self._subjects[cell.subject], scenario_named(cell.scenario)
-        flaw = CONTROLS[cell.subject].store if request.controls else "no-key" if request.without_unique_key else None
-        # The DEMO_* failures are left out: a trial's only faults are those of its schedule.
-        conditions = run.conditions.model_copy(update={"traps": scenario.traps, "failures": Failures(store=flaw)})
+        orchestrator = self._orchestrators[cell.subject] if request.orchestrators else None
+        agent = request.agents[0] if orchestrator else cell.subject
+        subject, scenario = self._subjects[agent], request.scenario(cell.scenario)
+        flaw = (
+            EVERY_CONTROL[cell.subject].store if request.controls else "no-key" if request.without_unique_key else None
+        )
         plan = TrialBegan(
             subject=cell.subject,
             scenario=scenario,
             repeat=cell.repeat,
-            storage=subject.storage,
-            recovers_alone=subject.recovers_alone,
+            storage=f"{orchestrator.storage} on SQLite, with {agent} as its worker"
+            if orchestrator
+            else subject.storage,
+            recovers_alone=(orchestrator or subject).recovers_alone,
             keeps_stream=subject.keeps_stream,
             patience_s=request.patience,
         )
-        await self._store.threads.create(
-            Thread(
+        error = None
+        async with aclosing(Nemesis(subject, self._site, journal)) as nemesis:
+            thread = Thread(
                 id=journal.thread_id,
                 owner=OWNER,
-                agent=cell.subject,
-                conditions=conditions,
+                agent=agent,
+                agent_url=nemesis.agent.endpoint.url,
+                # The DEMO_* failures are left out: a trial's only faults are those of its schedule.
+                conditions=run.conditions.model_copy(
+                    update={"traps": scenario.traps, "failures": Failures(store=flaw)}
+                ),
                 kind="trial",
                 run_id=run.id,
             )
-        )
-        await journal.note(plan)
-        error = None
-        async with aclosing(Nemesis(subject, self._site, journal)) as nemesis:
+            await self._store.threads.create(thread)
+            await journal.note(plan)
+            cast = (self._store, journal, nemesis, plan, on_idle)
             try:
-                await Story(self._store, journal, nemesis, plan, on_idle).play()
+                await (SwapStory(*cast, orchestrator, self._site) if orchestrator else Story(*cast)).play()
             except Unavailable:
                 raise
             except Exception as broke:
@@ -144,11 +162,11 @@ class CrashSteps:
         finally:
             release_once()
 
-    def _longest_first(self, cells: list[Cell]) -> Planned:
+    def _longest_first(self, request: CrashRequest, cells: list[Cell]) -> Planned:
         def waiting_s(cell: Cell) -> float:
-            strikes = [trap.strike for trap in scenario_named(cell.scenario).traps]
-            kills = sum(3 if strike == "sigterm" else strike in KILLS for strike in strikes)
-            return self._subjects[cell.subject].usual_wait_s * kills
+            faults = request.scenario(cell.scenario).faults().elements()
+            subject = (self._orchestrators if request.orchestrators else self._subjects)[cell.subject]
+            return subject.usual_wait_s * sum(3 if fault == "sigterm" else fault in KILLS for fault in faults)
 
         return Planned(cells=tuple(sorted(cells, key=waiting_s, reverse=True)))
 

@@ -9,6 +9,7 @@ from activities.crash.journal import Journal
 from activities.crash.nemesis import Nemesis
 from activities.crash.watched_turn import IsStuck, WatchedTurn, resend
 from adapters.postgres.store import Store
+from domain.agents import Agent
 from domain.conversation import OWNER, Settlement, Turn
 from domain.crash.checkers import mark
 from domain.crash.facts import ErrorsExpected, FaultLanded, Replayed, Trapped, TrialBegan
@@ -54,7 +55,7 @@ class Story:
             for act in self._plan.scenario.story:
                 await acts[act]()
         if self._plan.keeps_stream:
-            await self._replay()
+            await replay_streams(self._store, self._journal, self._nemesis.agent)
 
     async def _say(self, text: str) -> None:
         await self._queue(text)
@@ -109,13 +110,15 @@ class Story:
     async def _watch(self, turn: Turn) -> Settlement:
         return await WatchedTurn(self._store, self._journal, self._nemesis, self._plan, turn, self._on_idle).run()
 
-    async def _replay(self) -> None:
-        for turn in await self._store.turns.transcript(self._journal.thread_id):
-            if turn.receipt and turn.settlement:
-                reader, marks = self._nemesis.agent.reader(turn.receipt), []
-                # A stream that cannot be read again leaves no entry, and its checker says so.
-                with suppress(OutlastError, TimeoutError):
-                    async with asyncio.timeout(_REPLAY_TIMEOUT_S), aclosing(reader.read()) as batches:
-                        marks = [mark(native.event, native.raw) async for batch in batches for native in batch]
-                if marks:
-                    await self._journal.note(Replayed(marks=tuple(marks)), turn)
+
+async def replay_streams(store: Store, journal: Journal, agent: Agent) -> None:
+    """Read each settled turn again, in one piece, now that everything has healed."""
+    for turn in await store.turns.transcript(journal.thread_id):
+        if turn.receipt and turn.settlement:
+            marks = []
+            # A stream that cannot be read again leaves no entry, and its checker says so.
+            with suppress(OutlastError, TimeoutError):
+                async with asyncio.timeout(_REPLAY_TIMEOUT_S), aclosing(agent.reader(turn.receipt).read()) as batches:
+                    marks = [mark(native.event, native.raw) async for batch in batches for native in batch]
+            if marks:
+                await journal.note(Replayed(marks=tuple(marks)), turn)

@@ -30,7 +30,7 @@ class Effects:
             proposal = await lock_proposal(transaction, proposal_id)
             await hold_open(transaction, turn)
             # A refusal or a failure is raised only after the commit, so that the attempt stays on record.
-            outcome = await _attempt(transaction, proposal, failures)
+            outcome = await _attempt(transaction, proposal, turn, failures)
             recorded = _facts(proposal_id, outcome)
             await append_in(transaction, *(Entry(thread_id=turn.thread_id, turn_id=turn.id, fact=f) for f in recorded))
         if isinstance(outcome, OutlastError):
@@ -41,7 +41,9 @@ class Effects:
         return await self._database.one(Publication, _published(proposal_id))
 
 
-async def _attempt(transaction: AsyncConnection, proposal: Proposal, failures: Failures) -> Publication | OutlastError:
+async def _attempt(
+    transaction: AsyncConnection, proposal: Proposal, turn: Turn, failures: Failures
+) -> Publication | OutlastError:
     if failures.store != "no-approval" and (obstacle := proposal.obstacle()):
         return Conflict(obstacle)
     attempt = proposal.publish_attempts + 1
@@ -51,7 +53,7 @@ async def _attempt(transaction: AsyncConnection, proposal: Proposal, failures: F
         return Unavailable(f"Publication failed on attempt {attempt}. Nothing was published; try again.")
 
     await transaction.execute(counted.values(status="published"))
-    key, artifact = _key_and_text(proposal, failures.store)
+    key, artifact = _key_and_text(proposal, turn, failures.store)
     made = Publication(
         publication_id=f"pub_{secrets.token_hex(8)}", created=True, checksum=checksum(artifact), artifact=artifact
     )
@@ -62,10 +64,12 @@ async def _attempt(transaction: AsyncConnection, proposal: Proposal, failures: F
     return earlier or Unavailable("The publication could not be stored; try again.")
 
 
-def _key_and_text(proposal: Proposal, flaw: StoreFlaw | None) -> tuple[str | None, str]:
+def _key_and_text(proposal: Proposal, turn: Turn, flaw: StoreFlaw | None) -> tuple[str | None, str]:
     if flaw == "key-from-content":
         dated = f"{proposal.artifact}\nPublished at {now().isoformat()}\n"
         return checksum(dated), dated
+    if flaw == "key-from-attempt":
+        return turn.id, proposal.artifact
     return None if flaw == "no-key" else proposal.id, proposal.artifact
 
 

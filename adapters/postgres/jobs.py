@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import func, select, update
+from sqlalchemy import case, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.ext.asyncio import AsyncConnection
 
@@ -46,7 +46,8 @@ class Jobs:
         """Change an open job that is still as it was seen, so that a slow repeat of a step undoes nothing."""
         async with self._database.transaction() as transaction:
             job = await _lock(transaction, seen.id)
-            return await _change(transaction, job, **changes) if job == seen and job.status in OPEN else job
+            is_as_seen = (job.status, job.findings, job.decision) == (seen.status, seen.findings, seen.decision)
+            return await _change(transaction, job, **changes) if is_as_seen and job.status in OPEN else job
 
     async def cancel(self, job_id: str) -> Job:
         async with self._database.transaction() as transaction:
@@ -75,7 +76,16 @@ class Jobs:
             jobs.c.decision.is_(None) == (job.decision is None),
             (jobs.c.status == "cancelled") == (job.status == "cancelled"),
         )
-        await self._database.execute(update(jobs).where(jobs.c.id == job.id, *unchanged).values(untold=False))
+        await self._database.execute(
+            update(jobs)
+            .where(jobs.c.id == job.id, *unchanged)
+            .values(untold=False, error=case((jobs.c.status == "failed", jobs.c.error)))
+        )
+
+    async def mark_delayed(self, job: Job, reason: str) -> None:
+        await self._database.execute(
+            update(jobs).where(jobs.c.id == job.id, jobs.c.status == "running").values(error=reason)
+        )
 
 
 async def _lock(transaction: AsyncConnection, job_id: str) -> Job:

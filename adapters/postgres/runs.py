@@ -3,7 +3,7 @@
 from sqlalchemy import select, update
 from sqlalchemy.dialects.postgresql import insert
 
-from adapters.postgres.database import Database
+from adapters.postgres.database import Database, V
 from adapters.postgres.tables import conditions, runs
 from domain.conditions import Conditions
 from domain.errors import NotFound, UsageError
@@ -19,6 +19,20 @@ class Runs:
         """Returns the run as it was first stored."""
         await self._database.execute(insert(runs).on_conflict_do_nothing(), dict(run))
         return await self.get(run.id)
+
+    async def note(self, run_id: str, value: V) -> V:
+        """Keep what a step made. Returns the first of its type that was kept, so a repeat agrees with it."""
+        name = type(value).__name__
+        async with self._database.transaction() as transaction:
+            notes = await transaction.scalar(
+                select(runs.c.notes).where(runs.c.id == run_id).with_for_update(key_share=True)
+            )
+            if notes and name in notes:
+                return type(value).model_validate(notes[name])
+            await transaction.execute(
+                update(runs).where(runs.c.id == run_id).values(notes={**(notes or {}), name: value})
+            )
+        return value
 
     async def finish(self, ending: RunEnding) -> None:
         change = update(runs).where(runs.c.id == ending.run_id).values(status=ending.status, result=ending.result)
@@ -36,7 +50,7 @@ class Runs:
 
     async def newest(self, limit: int | None, *, unfinished: bool = False) -> list[Run]:
         """Without their results."""
-        query = select(*(column for column in runs.c if column.name != "result"))
+        query = select(*(column for column in runs.c if column.name not in ("result", "notes")))
         if unfinished:
             query = query.where(runs.c.status == "unfinished")
         return await self._database.all(Run, query.order_by(runs.c.created_at.desc()).limit(limit))

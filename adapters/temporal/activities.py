@@ -7,7 +7,7 @@ from temporalio import activity
 from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 
 from domain.errors import UsageError
-from domain.steps import In, Out, Step
+from domain.steps import In, Out, Step, TurnOrder
 
 _HEARTBEAT_S = 0.5
 
@@ -15,6 +15,8 @@ _HEARTBEAT_S = 0.5
 def as_activity(step: Step[In, Out], function: Callable[[In], Awaitable[Out]]) -> Callable[[In], Awaitable[Out]]:
     async def run(value: In) -> Out:
         beating = None if activity.info().is_local else asyncio.create_task(_beat())
+        if isinstance(value, TurnOrder):
+            value = value.model_copy(update={"attempt": activity.info().attempt})
         try:
             return await function(value)
         except UsageError as error:

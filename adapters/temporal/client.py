@@ -1,4 +1,4 @@
-"""Starts, awaits and cancels runs on Temporal."""
+"""Temporal behind the orchestrator port."""
 
 import asyncio
 import secrets
@@ -11,46 +11,74 @@ from temporalio.api.common.v1 import WorkflowExecution
 from temporalio.api.enums.v1 import EventType
 from temporalio.api.workflowservice.v1 import ResetWorkflowExecutionRequest
 from temporalio.client import Client, WorkflowExecutionStatus, WorkflowFailureError, WorkflowHandle
+from temporalio.common import WorkflowIDReusePolicy
 from temporalio.contrib.pydantic import pydantic_data_converter
-from temporalio.exceptions import ApplicationError, CancelledError
+from temporalio.exceptions import ApplicationError, CancelledError, WorkflowAlreadyStartedError
 from temporalio.service import RPCError, RPCStatusCode
 
+from adapters.temporal.tree import tree_of
 from domain.base import Value
 from domain.errors import NotFound, Unavailable, Unfinished, UsageError
+from domain.orchestrators import Node, State
 from domain.runs import TASK_QUEUE, Execution
+from domain.text import shorten
 
 # A task that was with a killed worker or server is lost for this long. The stock value is 10 s.
-TASK_TIMEOUT = timedelta(seconds=5)
+_TASK_TIMEOUT = timedelta(seconds=5)
+_RPC_TIMEOUT = timedelta(seconds=10)
+_OPEN = ("running", "waiting")
+_ENDINGS: dict[WorkflowExecutionStatus | None, State] = {
+    WorkflowExecutionStatus.COMPLETED: "finished",
+    WorkflowExecutionStatus.CANCELED: "cancelled",
+}
 
 
 class Temporal:
-    def __init__(self, client: Client) -> None:
+    def __init__(self, client: Client, *, tuned: bool = True) -> None:
         self.client = client
+        self._task_timeout = _TASK_TIMEOUT if tuned else None
 
     @classmethod
-    async def connect(cls, address: str) -> "Temporal":
+    async def connect(cls, address: str, *, tuned: bool = True) -> "Temporal":
         try:
-            return cls(await asyncio.wait_for(Client.connect(address, data_converter=pydantic_data_converter), 10))
+            connecting = Client.connect(address, data_converter=pydantic_data_converter)
+            return cls(await asyncio.wait_for(connecting, 10), tuned=tuned)
         except (RuntimeError, ValueError, TimeoutError) as error:
             raise Unavailable(f"Temporal does not answer at {address}.") from error
 
-    async def start(self, workflow: str, request: Value, summary: str) -> Execution:
-        with translating():
-            handle = await self.client.start_workflow(
-                workflow,
-                request,
-                id=f"{workflow.lower()}-{secrets.token_hex(6)}",
-                task_queue=TASK_QUEUE,
-                task_timeout=TASK_TIMEOUT,
-                static_summary=summary,
-            )
-        return Execution(workflow_id=handle.id, first_run_id=handle.first_execution_run_id or "")
+    async def start(self, workflow: str, request: Value, key: str, summary: str = "") -> Execution:
+        with _translating():
+            try:
+                handle = await self.client.start_workflow(
+                    workflow,
+                    request,
+                    id=key,
+                    id_reuse_policy=WorkflowIDReusePolicy.REJECT_DUPLICATE,
+                    task_queue=TASK_QUEUE,
+                    task_timeout=self._task_timeout,
+                    # The UI reads a summary as Markdown.
+                    static_summary="`{}`".format(shorten(summary, 100).replace("`", "'")) if summary else None,
+                    rpc_timeout=_RPC_TIMEOUT,
+                )
+                first_run_id = handle.first_execution_run_id or ""
+            except WorkflowAlreadyStartedError:
+                first_run_id = (await self.client.get_workflow_handle(key).describe()).raw_info.first_run_id
+        return Execution(workflow_id=key, first_run_id=first_run_id)
+
+    async def state(self, execution: Execution) -> State:
+        with _translating():
+            described = await (await self._current(execution)).describe()
+        if described.status != WorkflowExecutionStatus.RUNNING:
+            return _ENDINGS.get(described.status, "failed")
+        raw = described.raw_description
+        is_busy = raw.pending_activities or raw.pending_children or raw.HasField("pending_workflow_task")
+        return "running" if is_busy else "waiting"
 
     async def wait(self, execution: Execution) -> None:
         """Wait until the run has stored its result, through resets and restarts of the server."""
         while True:
             try:
-                with translating():
+                with _translating():
                     await (await self._current(execution)).result()
                 return
             except Unavailable:
@@ -60,21 +88,26 @@ class Temporal:
                     return
                 if isinstance(failure.cause, ApplicationError) and failure.cause.type == UsageError.__name__:
                     raise UsageError(failure.cause.message) from failure
-                if not await self._is_running(execution):
+                if await self.state(execution) not in _OPEN:
                     raise Unfinished(
                         f"The workflow stopped early: {_root_cause(failure)} "
                         f"`outlast resume {execution.run_id}` takes it up again."
                     ) from failure
 
+    async def wake(self, execution: Execution) -> None:
+        with suppress(NotFound), _translating():  # It has ended.
+            await (await self._current(execution)).signal("wake", rpc_timeout=_RPC_TIMEOUT)
+
     async def cancel(self, execution: Execution) -> None:
-        with translating():
-            await (await self._current(execution)).cancel()
+        with suppress(NotFound), _translating():
+            await (await self._current(execution)).cancel(rpc_timeout=_RPC_TIMEOUT)
 
     async def revive(self, execution: Execution) -> None:
-        """Rerun a workflow that failed or was terminated. Its steps find what they had done, by their keys."""
-        if await self._is_running(execution):
-            return
-        with translating():
+        if await self.state(execution) == "failed":
+            await self.replay(execution)
+
+    async def replay(self, execution: Execution) -> None:
+        with _translating():
             handle = await self._current(execution)
             async for event in handle.fetch_history_events():
                 if event.event_type == EventType.EVENT_TYPE_WORKFLOW_TASK_COMPLETED:
@@ -82,16 +115,19 @@ class Temporal:
                         ResetWorkflowExecutionRequest(
                             namespace=self.client.namespace,
                             workflow_execution=WorkflowExecution(workflow_id=handle.id, run_id=handle.run_id or ""),
-                            reason="outlast resume",
+                            reason="Run again by Outlast",
                             workflow_task_finish_event_id=event.event_id,
                             request_id=secrets.token_hex(16),
                         )
                     )
                     return
 
-    async def _is_running(self, execution: Execution) -> bool:
-        with translating():
-            return (await (await self._current(execution)).describe()).status == WorkflowExecutionStatus.RUNNING
+    async def tree(self, execution: Execution) -> Node:
+        with _translating():
+            return tree_of(await (await self._current(execution)).fetch_history())
+
+    async def aclose(self) -> None:
+        """The SDK's connection closes when the client is dropped."""
 
     async def _current(self, execution: Execution) -> WorkflowHandle[Any, Any]:
         """The run's latest execution, which a reset replaces. The workflow id alone may name another run."""
@@ -108,7 +144,7 @@ def _root_cause(error: BaseException) -> str:
 
 
 @contextmanager
-def translating() -> Iterator[None]:
+def _translating() -> Iterator[None]:
     try:
         yield
     except RPCError as error:

@@ -14,11 +14,10 @@ _DYNAMIC_CONFIG = [
     'history.timerProcessorMaxTimeShift="50ms"',
     "matching.numTaskqueueReadPartitions=1",
     "matching.numTaskqueueWritePartitions=1",
-    "frontend.enableServerVersionCheck=false",
 ]
 
 
-def temporal_command(tools: Tools, state: Path, port: Port, ui_port: Port) -> Command:
+def temporal_command(tools: Tools, state: Path, port: Port, ui_port: Port, *, tuned: bool = True) -> Command:
     state.mkdir(mode=0o700, parents=True, exist_ok=True)
     argv = [
         str(tools.program("temporal")),
@@ -26,8 +25,9 @@ def temporal_command(tools: Tools, state: Path, port: Port, ui_port: Port) -> Co
         *(f"--port={port.number}", f"--ui-port={ui_port.number}"),
         # The server never migrates this file, so its name says which server's schema it has.
         "--db-filename=server-1.31.db",
-        *(f"--sqlite-pragma={pragma}" for pragma in _PRAGMAS),
-        *(f"--dynamic-config-value={value}" for value in _DYNAMIC_CONFIG),
+        *(f"--sqlite-pragma={pragma}" for pragma in _PRAGMAS if tuned),
+        *(f"--dynamic-config-value={value}" for value in _DYNAMIC_CONFIG if tuned),
+        "--dynamic-config-value=frontend.enableServerVersionCheck=false",
     ]
     env = {**tools.bare_env(), "HOME": str(state), "TEMPORAL_VERSION_CHECK_DISABLED": "1"}
     return Command(argv, cwd=state, env=env)

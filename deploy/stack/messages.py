@@ -14,7 +14,12 @@ class Wiring(Value):
     temporal_ui_url: str | None
     api_url: str
     agents: dict[str, Endpoint]
+    smithers: Endpoint
     owner_token: str
+
+    def for_smithers(self) -> Endpoint:
+        """How Smithers calls the steps."""
+        return Endpoint(url=self.api_url, token=self.smithers.token)
 
 
 class ServiceStatus(Value):

@@ -6,12 +6,15 @@ import socket
 import sys
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 
 from adapters.postgres.server import PostgresServer
 from adapters.processes.child import Command
 from adapters.processes.ports import LOOPBACK, Port
 from adapters.provisioning.apps import App, Runtime
 from adapters.provisioning.tools import Tools
+from adapters.smithers.server import HEALTH_PATH, SmithersApp
 from adapters.temporal.server import temporal_command
 from deploy.runtimes import RUNTIMES
 from deploy.settings import Settings
@@ -53,6 +56,7 @@ class Parts:
             temporal_ui_url=self.ui_port.url if self.ui_port else None,
             api_url=api_port.url,
             agents={name: self._add_agent(runtime, api_port) for name, runtime in RUNTIMES.items()},
+            smithers=self._add_smithers(api_port),
             owner_token=home.credential("owner"),
         )
         self._add_api(api_port)
@@ -91,19 +95,34 @@ class Parts:
         return port.address
 
     def _add_agent(self, runtime: Runtime, api_port: Port) -> Endpoint:
-        name = runtime.name
+        return self._add_app(
+            runtime.name,
+            runtime.preferred_port,
+            runtime.health_path,
+            lambda *given: App(runtime, self._tools).command(*given),
+            api_port,
+        )
+
+    def _add_smithers(self, api_port: Port) -> Endpoint:
+        def command(state: Path, port: Port, token: str, outlast: Endpoint) -> Command:
+            return SmithersApp(self._tools.cache).command(state, port, token, outlast, resume_at_boot=True)
+
+        return self._add_app("smithers", 7331, HEALTH_PATH, command, api_port)
+
+    def _add_app(
+        self,
+        name: str,
+        preferred_port: int,
+        health_path: str,
+        command: Callable[[Path, Port, str, Endpoint], Command],
+        api_port: Port,
+    ) -> Endpoint:
         token = self._settings.service_token(name) or self._home.credential(name)
         if url := self._replacements.get(name):
             return Endpoint(url=url, token=token)
-        port, outlast = Port(runtime.preferred_port), Endpoint(url=api_port.url, token=token)
-        self._add(
-            Part(
-                name,
-                port.url,
-                lambda: App(runtime, self._tools).command(self._home.path / name, port, token, outlast),
-                lambda _: port.serves(runtime.health_path),
-            )
-        )
+        port, outlast = Port(preferred_port), Endpoint(url=api_port.url, token=token)
+        start = partial(command, self._home.path / name, port, token, outlast)
+        self._add(Part(name, port.url, start, lambda _: port.serves(health_path)))
         return Endpoint(url=port.url, token=token, patience_s=_EMBEDDED_PATIENCE_S)
 
     def _add_api(self, port: Port) -> None:
@@ -113,10 +132,7 @@ class Parts:
         self._add(Part("api", port.url, lambda: self._own("api", listener.fileno()), lambda _: port.serves("/health")))
 
     def _add_worker(self) -> None:
-        async def is_ready(pid: int) -> bool:
-            return self._home.worker_ready.exists() and self._home.worker_ready.read_text() == str(pid)
-
-        self._add(Part("worker", None, lambda: self._own("worker"), is_ready))
+        self._add(Part("worker", None, lambda: self._own("worker"), partial(is_ready_file_of, self._home.worker_ready)))
 
     def _own(self, role: str, *fds: int) -> Command:
         env = {**os.environ, WIRING_VARIABLE: self.wiring.model_dump_json()}
@@ -126,3 +142,8 @@ class Parts:
 def own_argv(role: str, *fds: int) -> list[str]:
     """`-P` keeps a user's own `api/` or `workflows/` from being imported in place of ours."""
     return [sys.executable, "-P", "-m", "outlast.part", role, *map(str, fds)]
+
+
+async def is_ready_file_of(file: Path, pid: int) -> bool:
+    """A worker has no port. It writes its pid into a file once it polls."""
+    return file.exists() and file.read_text() == str(pid)

@@ -19,6 +19,11 @@ async def check_replacement(part: str, address: str, token: str = "") -> None:
             from adapters.temporal.client import Temporal
 
             await Temporal.connect(address)
+        elif part == "smithers":
+            from adapters.smithers.gateway import Gateway
+
+            async with aclosing(Gateway(Endpoint(url=address, token=token))) as gateway:
+                await gateway.check()
         else:
             async with aclosing(RUNTIMES[part].connect(Endpoint(url=address, token=token))) as agent:
                 await agent.preflight()

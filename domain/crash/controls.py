@@ -35,3 +35,10 @@ CONTROLS = {
     "control-unknown": Control("before-cancel_child_job-1", ("verdict", "unknown")),
     "control-careful": Control("kill-after-effect", ("verdict", "pass")),
 }
+
+# The orchestrator's attempt number is in the turn's key, and so in the effect's.
+SWAP_CONTROLS = {
+    name: Control("kill-after-effect", ("effect", "duplicated"), store="key-from-attempt")
+    for name in ("control-temporal", "control-smithers")
+}
+EVERY_CONTROL = CONTROLS | SWAP_CONTROLS

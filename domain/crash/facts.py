@@ -24,12 +24,22 @@ class TrialBegan(Value):
 
 class ProcessStarted(Value):
     kind: Literal["process_started"] = "process_started"
+    process: str = "agent"
     life: int
 
 
 class ProcessHealthy(Value):
     kind: Literal["process_healthy"] = "process_healthy"
+    process: str = "agent"
     life: int
+
+
+class StepRan(Value):
+    """In a swap trial, the orchestrator called a step."""
+
+    kind: Literal["step_ran"] = "step_ran"
+    step: str
+    attempt: int | None = None
 
 
 class Trapped(Value):
@@ -89,6 +99,7 @@ TrialFact = (
     TrialBegan
     | ProcessStarted
     | ProcessHealthy
+    | StepRan
     | Trapped
     | Released
     | FaultLanded

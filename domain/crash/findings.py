@@ -1,10 +1,11 @@
 """What happened to the effect, how the subject recovered, and what that cost: read from a trial's history."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Literal
 
 from domain.crash.checkers import approved_proposals, nothing_unapproved
-from domain.crash.facts import ErrorsExpected, FaultLanded, Nudged, ProcessHealthy, Stuck
+from domain.crash.facts import ErrorsExpected, FaultLanded, Nudged, ProcessHealthy, ProcessStarted, StepRan, Stuck
 from domain.faults import KILLS
 from domain.history import EffectCommitted, Entry, ModelAnswered, ModelCalled, ToolCalled, TurnSettled, facts, timed
 from domain.tools import PUBLISH
@@ -36,12 +37,28 @@ def recovery_of(entries: Sequence[Entry]) -> Recovery:
 
 
 def recovery_seconds(entries: Sequence[Entry]) -> float | None:
-    """From the last restart being healthy to that process's first call, which can come even sooner."""
-    for healthy_at, healthy in timed(entries, ProcessHealthy)[1:][-1:]:
-        for entry in entries:
-            if isinstance(entry.fact, ModelCalled | ToolCalled) and entry.fact.life == healthy.life:
+    """From the last restart being healthy to its first progress, which can come even sooner.
+
+    An agent's progress is a call, and an orchestrator's is a step.
+    """
+    restarts = [(at, healthy) for at, healthy in timed(entries, ProcessHealthy) if healthy.life > 1]
+    for healthy_at, healthy in restarts[-1:]:
+        started = max(at for at, entry in enumerate(entries) if isinstance(entry.fact, ProcessStarted))
+        for entry in entries[started:]:
+            is_call = isinstance(entry.fact, ModelCalled | ToolCalled) and entry.fact.life == healthy.life
+            if is_call if healthy.process == "agent" else isinstance(entry.fact, StepRan):
                 return round(max(0, (entry.at - healthy_at).total_seconds()), 2)
     return None
+
+
+def turns_run(entries: Sequence[Entry]) -> int:
+    """Those for which the framework really called the model."""
+    return len({entry.turn_id for entry in entries if isinstance(entry.fact, ModelCalled)})
+
+
+def steps_repeated(entries: Sequence[Entry]) -> tuple[str, ...]:
+    runs = Counter(ran.step for ran in facts(entries, StepRan))
+    return tuple(step.partition(" ")[0] for step in (runs - Counter(runs.keys())).elements())
 
 
 def repeaters(entries: Sequence[Entry]) -> tuple[Repeater, ...]:
@@ -49,14 +66,15 @@ def repeaters(entries: Sequence[Entry]) -> tuple[Repeater, ...]:
     found: list[Repeater] = []
     last: Entry | None = None
     model_asked = False
+    sender: Repeater = "orchestrator" if facts(entries, StepRan) else "caller"
     for entry in entries:
         if isinstance(entry.fact, ModelAnswered):
             model_asked |= PUBLISH.name in entry.fact.tool_names
-        elif isinstance(entry.fact, Nudged) and last:
+        elif isinstance(entry.fact, Nudged) and last and sender == "caller":
             last = last.model_copy(update={"turn_id": None})
         elif isinstance(entry.fact, ToolCalled) and entry.fact.name == PUBLISH.name:
             if last:
-                found.append("caller" if entry.turn_id != last.turn_id else "model" if model_asked else "framework")
+                found.append(sender if entry.turn_id != last.turn_id else "model" if model_asked else "framework")
             last, model_asked = entry, False
     return tuple(found)
 

@@ -7,13 +7,15 @@ from pydantic import Field, model_validator
 
 from domain.base import Request, Value
 from domain.compare import DEFAULT_AGENTS
-from domain.crash.controls import CONTROLS
-from domain.crash.scenario import CLEAN
-from domain.crash.scenarios import SCENARIOS, scenario_named
+from domain.crash.controls import CONTROLS, EVERY_CONTROL, SWAP_CONTROLS
+from domain.crash.scenario import CLEAN, Scenario
+from domain.crash.scenarios import SCENARIOS, one_of, scenario_named
 from domain.crash.summary import CellSummary, by_cell, summarise
 from domain.crash.verdict import Trial
 from domain.errors import UsageError
 from domain.runs import Execution, RunStatus
+from domain.swap.scenarios import SUBJECTS, SWAP_SCENARIOS, why_not
+from domain.text import shorten
 
 MAX_TRIALS = 4000
 PATIENCE_S = 90
@@ -25,6 +27,9 @@ Patience = Annotated[float, Field(gt=0, le=3600)]
 
 class CrashRequest(Request):
     agents: tuple[str, ...] = Field(default=DEFAULT_AGENTS, min_length=1)
+    orchestrators: tuple[str, ...] | None = Field(
+        default=None, min_length=1, description="If given, this is a swap: these are struck, and the first agent works."
+    )
     scenarios: tuple[str, ...] | None = Field(default=None, min_length=1, description="Left out: all of them.")
     trials: int = Field(default=1, ge=1, le=1000)
     concurrency: int = Field(default=16, ge=1, le=64)
@@ -37,30 +42,55 @@ class CrashRequest(Request):
     def _asks_for_one_thing(self) -> "CrashRequest":
         if self.sweep + self.controls + (self.scenarios is not None) > 1:
             raise ValueError("--scenarios, --sweep and --controls each choose the trials. Give only one of them.")
-        if self.controls and (self.without_unique_key or self.agents != DEFAULT_AGENTS):
+        if self.controls and (self.without_unique_key or (self.agents != DEFAULT_AGENTS and not self.orchestrators)):
             raise ValueError("The controls bring their own agents and stores. Give --controls without those options.")
+        if self.orchestrators and self.sweep:
+            raise ValueError("A swap has no sweep.")
         return self
 
     @property
+    def kind(self) -> str:
+        return "swap" if self.orchestrators else "crash"
+
+    @property
+    def subjects(self) -> list[str]:
+        controls = SWAP_CONTROLS if self.orchestrators else CONTROLS
+        return list(controls if self.controls else dict.fromkeys(self.orchestrators or self.agents))
+
+    @property
+    def scenario_names(self) -> list[str]:
+        return list(dict.fromkeys(self.scenarios or (SWAP_SCENARIOS if self.orchestrators else SCENARIOS)))
+
+    def scenario(self, name: str) -> Scenario:
+        return one_of(SWAP_SCENARIOS, name) if self.orchestrators else scenario_named(name)
+
+    def not_applicable(self) -> list["NotApplicable"]:
+        pairs = [(subject, name) for name in self.scenario_names for subject in self.subjects if self.orchestrators]
+        return [NotApplicable(subject=s, scenario=name, reason=why) for s, name in pairs if (why := why_not(s, name))]
+
+    @property
     def patience(self) -> float:
-        return self.patience_s or (CONTROLS_PATIENCE_S if self.controls else PATIENCE_S)
+        return self.patience_s or (CONTROLS_PATIENCE_S if self.controls and not self.orchestrators else PATIENCE_S)
 
     def title(self) -> str:
         if self.controls:
             return "controls"
         return (
-            f"{'sweep' if self.sweep else ', '.join(self.scenarios or ['all scenarios'])} on {', '.join(self.agents)}"
+            f"{'sweep' if self.sweep else ', '.join(self.scenarios or ['all scenarios'])} on {', '.join(self.subjects)}"
         )
 
     def first_cells(self) -> list["Cell"]:
         """For a sweep, the clean runs that its trials are made from."""
-        agents = dict.fromkeys(self.agents)
         if self.sweep:
-            return [Cell(subject=agent, scenario=CLEAN.name, repeat=1) for agent in agents]
+            return [Cell(subject=subject, scenario=CLEAN.name, repeat=1) for subject in self.subjects]
         if self.controls:
-            return self.repeated((name, control.scenario) for name, control in CONTROLS.items())
-        names = [scenario_named(name).name for name in dict.fromkeys(self.scenarios or SCENARIOS)]
-        return self.repeated((agent, name) for name in names for agent in agents)
+            return self.repeated((name, EVERY_CONTROL[name].scenario) for name in self.subjects)
+        if unknown := set(self.orchestrators or ()) - set(SUBJECTS):
+            raise UsageError(
+                f"There is no subject named {shorten(min(unknown), 40)!r}. Choose from: {', '.join(SUBJECTS)}."
+            )
+        pairs = [(subject, self.scenario(name).name) for name in self.scenario_names for subject in self.subjects]
+        return self.repeated(pair for pair in pairs if not (self.orchestrators and why_not(*pair)))
 
     def repeated(self, pairs: Iterable[tuple[str, str]]) -> list["Cell"]:
         cells = [Cell(subject=s, scenario=name, repeat=n + 1) for s, name in pairs for n in range(self.trials)]
@@ -121,7 +151,7 @@ class Matrix(Value):
         if request.sweep:
             # A clean run only maps the checkpoints. It is listed when it went wrong, as nothing was tested then.
             trials = [_untested(t) if t.scenario == CLEAN.name else t for t in trials if not _is_good_clean_run(t)]
-        subjects, scenarios = [*request.agents, *CONTROLS], [*(request.scenarios or SCENARIOS)]
+        subjects, scenarios = request.subjects, request.scenario_names
         if request.controls:
             trials.sort(key=lambda trial: (subjects.index(trial.subject), trial.repeat))
         elif not request.sweep:
@@ -136,11 +166,12 @@ class Matrix(Value):
             patience_s=request.patience,
             planned=planned,
             trials=tuple(trials),
+            not_applicable=tuple(request.not_applicable()),
             superseded=judged.count(None),
         )
 
     def is_as_it_should_be(self, trial: Trial) -> bool:
-        return CONTROLS[trial.subject].is_met_by(trial) if self.request.controls else trial.verdict == "pass"
+        return EVERY_CONTROL[trial.subject].is_met_by(trial) if self.request.controls else trial.verdict == "pass"
 
     def status(self) -> RunStatus:
         """A failure outranks not knowing, which outranks a pass."""
@@ -152,8 +183,9 @@ class Matrix(Value):
     def command_for(self, trial: Trial) -> str:
         """The command that repeats a trial."""
         if self.request.controls:
-            return "outlast crash --controls"
-        words = f"outlast crash --agents {trial.subject} --scenarios {trial.scenario}"
+            return f"outlast {self.request.kind} --controls"
+        chosen = f"swap --agent {self.request.agents[0]} --subjects" if self.request.orchestrators else "crash --agents"
+        words = f"outlast {chosen} {trial.subject} --scenarios {trial.scenario}"
         words += " --without-unique-key" if self.request.without_unique_key else ""
         return words + (f" --patience {self.request.patience_s:g}" if self.request.patience_s else "")
 

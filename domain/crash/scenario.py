@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from domain.base import Value
-from domain.faults import Checkpoint, FaultKind, Trap
+from domain.faults import Blow, Checkpoint, FaultKind, Trap
 
 Act = Literal[
     "ask",
@@ -34,14 +34,21 @@ class Scenario(Value):
     tests: Literal["framework", "outlast", "both"] = Field(description="Whose promise a pass is evidence for.")
     story: tuple[Act, ...] = ("ask", "approve")
     traps: tuple[Trap, ...] = ()
+    blow: Blow | None = Field(default=None, description="Only in a swap, whose story is always the same.")
 
     def faults(self) -> Counter[FaultKind]:
         """All of these must land for the trial to count."""
         of_acts = [_FAULT_OF_ACT[act] for act in self.story if act in _FAULT_OF_ACT]
-        return Counter([*(trap.strike for trap in self.traps), *of_acts])
+        faults: Counter[FaultKind] = Counter([*(trap.strike for trap in self.traps if trap.strike != "hold"), *of_acts])
+        if self.blow:
+            faults.update([self.blow.fault, "kill"] if self.blow.with_agent else [self.blow.fault])
+        return faults
 
     def schedule(self) -> tuple[str, ...]:
-        return (*map(str, self.traps), *(act for act in self.story if act in _FAULT_OF_ACT))
+        return (
+            *map(str, [self.blow] if self.blow else self.traps),
+            *(act for act in self.story if act in _FAULT_OF_ACT),
+        )
 
 
 CLEAN = Scenario(name="clean", tests="framework")

@@ -18,8 +18,10 @@ from domain.crash.findings import (
     recovery_of,
     recovery_seconds,
     repeaters,
+    steps_repeated,
+    turns_run,
 )
-from domain.history import EffectAttempted, EffectCommitted, Entry, ModelRefused, TurnSent, facts, timed
+from domain.history import EffectAttempted, EffectCommitted, Entry, ModelRefused, TurnSent, TurnSettled, facts, timed
 
 Verdict = Literal["pass", "fail", "unknown"]
 
@@ -43,6 +45,8 @@ class Trial(Value):
     effect_attempts: int
     effect_commits: int
     repeated_by: tuple[Repeater, ...]
+    turns: int
+    steps_repeated: tuple[str, ...]
     recovery: Recovery
     recovery_s: float | None
     duration_s: float | None
@@ -78,7 +82,12 @@ def judge(entries: Sequence[Entry]) -> Trial | None:
     if recovery == "stuck" or (recovery == "nudged" and plan.recovers_alone):
         after = "and as long again under nudges" if recovery == "stuck" else "until it was nudged"
         problems.append(Problem(check="recovery", seen=f"It made no progress for {plan.patience_s:g} s, {after}."))
-    if effect == "none" and not problems:
+    is_cancelled = bool(plan.scenario.blow and plan.scenario.blow.fault == "cancel")
+    if plan.scenario.blow and (turns := turns_run(entries)) > (due := 1 if is_cancelled else 2):
+        problems.append(Problem(check="turns", seen=f"The framework ran {turns} turns, where {due} were due."))
+    if is_cancelled and any(settled.settlement.outcome != "cancelled" for settled in facts(entries, TurnSettled)):
+        problems.append(Problem(check="cancel", seen="The cancel never reached the turn."))
+    if effect == "none" and not problems and not is_cancelled:
         problems.append(Problem(check="harness", seen="The agent proposed nothing, so no effect was put to the test."))
 
     verdict: Verdict = "unknown" if any(p.check == "harness" for p in problems) else "fail" if problems else "pass"
@@ -98,6 +107,8 @@ def judge(entries: Sequence[Entry]) -> Trial | None:
         effect_attempts=len(facts(entries, EffectAttempted)),
         effect_commits=len(facts(entries, EffectCommitted)),
         repeated_by=repeaters(entries),
+        turns=turns_run(entries),
+        steps_repeated=steps_repeated(entries),
         recovery=recovery,
         recovery_s=recovery_seconds(entries),
         duration_s=round((ended_at - started_at).total_seconds(), 2) if started_at else None,

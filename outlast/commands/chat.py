@@ -15,13 +15,13 @@ from activities.patience import PAUSE_S, patiently
 from adapters.http import Service
 from deploy.runtimes import RUNTIMES
 from deploy.settings import load_settings
-from deploy.stack.lease import EVERY_PART
 from domain.agents import Endpoint
 from domain.compare import check_agents
 from domain.errors import OutlastError, Unavailable, UsageError
 from domain.history import Entry
 from domain.text import check_prompt
 from outlast.exits import Exit
+from outlast.provide import whole_stack
 from outlast.session import open_session
 from outlast.terminal import ask, out, plain, print_line, say
 from outlast.views.chat import TurnPrinter
@@ -37,7 +37,8 @@ async def chat(agent: str, thread_id: str | None, folder: Path | None) -> int:
     if thread_id and folder:
         raise UsageError("A thread keeps the corpus that it began with. Leave out --corpus or --thread.")
     corpus = chosen_corpus(folder)
-    async with open_session(load_settings(), EVERY_PART) as session:
+    settings = load_settings()
+    async with open_session(settings, whole_stack(settings)) as session:
         endpoint = Endpoint(url=f"{session.wiring.api_url}/v1", token=session.wiring.owner_token)
         async with aclosing(Service("Outlast's API", endpoint)) as api:
             if thread_id:

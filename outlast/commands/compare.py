@@ -5,11 +5,11 @@ from typing import Any
 
 from deploy.runtimes import RUNTIMES
 from deploy.settings import load_settings
-from deploy.stack.lease import EVERY_PART
 from domain.compare import CompareRequest, check_agents
-from domain.errors import UsageError
 from domain.fallback import FallbackRequest
+from domain.orchestrators import orchestrator_named
 from domain.text import validated
+from outlast.provide import whole_stack
 from outlast.session import open_session
 from outlast.views.runs import print_run
 from outlast.watching import chosen_corpus, save_conditions, start
@@ -22,10 +22,8 @@ async def ask_agents(
 ) -> int:
     check_agents(given["agents"], RUNTIMES)
     request = validated(_REQUESTS[workflow], given)
-    if orchestrator != "temporal":
-        raise UsageError(f"There is no orchestrator named {orchestrator!r}. Choose from: temporal.")
-    corpus = chosen_corpus(folder)
-    async with open_session(load_settings(), EVERY_PART) as session:
+    on, corpus, settings = orchestrator_named(orchestrator), chosen_corpus(folder), load_settings()
+    async with open_session(settings, whole_stack(settings, on)) as session:
         request = request.model_copy(update={"conditions_id": await save_conditions(session, corpus)})
-        run, interrupted = await start(session, workflow, request, request.prompt)
+        run, interrupted = await start(session, workflow, request, request.prompt, on)
         return print_run(run, as_json, interrupted=interrupted)

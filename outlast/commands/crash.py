@@ -1,4 +1,4 @@
-"""`outlast crash`."""
+"""`outlast crash` and `swap`."""
 
 from pathlib import Path
 from typing import Any
@@ -24,7 +24,8 @@ async def crash(given: dict[str, Any], junit: Path | None, as_json: bool) -> int
     check_writable(junit)
     settings = load_settings()
     # Each trial starts a framework of its own, so the stack's are only installed.
-    await install(settings, [] if request.controls else request.agents)
+    needed = [] if request.controls and not request.orchestrators else list(request.agents)
+    await install(settings, needed + ["smithers"] * any("smithers" in subject for subject in request.subjects))
     async with open_session(settings, OWN_PARTS) as session:
         run, interrupted = await start(session, "Crash", request, request.title())
     status = print_run(run, as_json, interrupted=interrupted)

@@ -81,7 +81,7 @@ def _cache(settings: Settings) -> list[Check]:
 async def _services(settings: Settings) -> AsyncIterator[Check]:
     for part, address in settings.replacements().items():
         try:
-            await check_replacement(part, address, settings.service_token(part) or "" if part in RUNTIMES else "")
+            await check_replacement(part, address, settings.service_token(part) or "")
             yield Check(name=REPLACED_BY[part], ok=True, detail="answers")
         except UsageError as error:
             yield Check(name=REPLACED_BY[part], ok=False, detail=str(error))

@@ -48,7 +48,7 @@ async def check(history: Path, junit: Path | None, as_json: bool) -> int:
             lines = filter(bytes.strip, file)
             head = ExportHead.model_validate_json(next(lines, b"").removeprefix(b"\xef\xbb\xbf"))
             threads = _all_of(head, map(ExportedThread.model_validate_json, lines))
-            if head.run.kind != "crash":
+            if head.run.kind not in ("crash", "swap"):
                 return _check_threads(head.run, threads, as_json)
             stored = Matrix.model_validate(head.run.result)
             matrix = Matrix.of(head.run.id, stored.request, stored.planned, (judge(t.entries) for t in threads))

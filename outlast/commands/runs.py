@@ -1,13 +1,15 @@
 """`outlast runs`, `show`, `resume` and `cancel`."""
 
 from deploy.settings import load_settings
-from deploy.stack.lease import EVERY_PART
+from domain.errors import OutlastError
+from domain.orchestrators import Node
 from domain.runs import Execution, Run
 from domain.text import shorten
 from outlast.exits import Exit
+from outlast.provide import whole_stack
 from outlast.session import open_session
 from outlast.terminal import out, print_json, print_line, say, table
-from outlast.views.runs import print_run, summary
+from outlast.views.runs import print_run, print_tree, summary
 from outlast.watching import watch
 
 _STORE = ["postgres"]
@@ -38,10 +40,30 @@ async def list_runs(limit: int, as_json: bool) -> int:
     return Exit.PASSED
 
 
-async def show(run_id: str, as_json: bool) -> int:
+async def show(run_id: str, as_json: bool, with_tree: bool | None) -> int:
     async with open_session(load_settings(), _STORE) as session:
-        print_run(await session.store.runs.get(run_id), as_json)
+        run = await session.store.runs.get(run_id)
+        if as_json and with_tree:
+            print_json({**(run.result or summary(run)), "tree": (await _tree(run)).model_dump()})
+            return Exit.PASSED
+        print_run(run, as_json)
+        # A matrix has hundreds of events, which would push its table off the screen.
+        if not as_json and (run.kind in ("compare", "fallback") if with_tree is None else with_tree):
+            print_line()
+            print_tree(await _tree(run))
     return Exit.PASSED
+
+
+async def _tree(run: Run) -> Node:
+    name = run.execution.orchestrator
+    try:
+        async with (
+            open_session(load_settings(), [*_STORE, name]) as session,
+            session.orchestrator(name) as orchestrator,
+        ):
+            return await orchestrator.tree(run.execution)
+    except OutlastError as error:
+        return Node(label=f"There is no execution tree. {error}")
 
 
 async def resume(run_id: str | None, as_json: bool) -> int:
@@ -73,13 +95,16 @@ async def cancel(run_id: str, as_json: bool) -> int:
 async def _finish(run: Run, *, cancel: bool) -> tuple[Run, bool]:
     if run.status != "unfinished":
         return run, False
-    async with open_session(load_settings(), EVERY_PART) as session:
-        temporal = await session.temporal()
+    settings, name = load_settings(), run.execution.orchestrator
+    async with (
+        open_session(settings, whole_stack(settings, name)) as session,
+        session.orchestrator(name) as orchestrator,
+    ):
 
         async def take_up() -> Execution:
-            await temporal.revive(run.execution)
+            await orchestrator.revive(run.execution)
             if cancel:
-                await temporal.cancel(run.execution)
+                await orchestrator.cancel(run.execution)
             return run.execution
 
-        return await watch(session, temporal, take_up())
+        return await watch(session, orchestrator, take_up())

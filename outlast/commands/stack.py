@@ -6,20 +6,24 @@ from contextlib import suppress
 
 from deploy.runtimes import RUNTIMES
 from deploy.settings import Settings, load_settings
-from deploy.stack.lease import EVERY_PART, ask_running_stack
+from deploy.stack.lease import ask_running_stack
 from deploy.stack.messages import Order, ServiceStatus
 from deploy.stack.replaced import check_replacement
 from domain.errors import UsageError
 from outlast.exits import Exit
-from outlast.provide import stack
+from outlast.provide import stack, whole_stack
 from outlast.terminal import out, print_json, print_line, say, table
 
-_SERVICES = ("temporal", "temporal-ui", "postgres", "api", "worker", *RUNTIMES)
+_SERVICES = ("temporal", "temporal-ui", "postgres", "api", "worker", *RUNTIMES, "smithers")
 
 
 async def up(detach: bool, as_json: bool) -> int:
     settings = load_settings()
-    async with stack(settings, EVERY_PART, keep=detach) as lease:
+    # Jobs that were left in an embedded Smithers need it back, whatever new ones will run on.
+    has_been_used = (settings.outlast_home / "smithers").exists()
+    async with stack(
+        settings, whole_stack(settings, "smithers" if has_been_used else "temporal"), keep=detach
+    ) as lease:
         await lease.ready()
         _print_services(await services_of(settings), as_json)
         say(
@@ -53,14 +57,16 @@ async def services_of(settings: Settings) -> list[ServiceStatus]:
     if answer and answer.wiring:
         known = {service.name: service for service in answer.services}
         for part, address in answer.replacements.items():
-            endpoint = answer.wiring.agents.get(part)
+            endpoint = {**answer.wiring.agents, "smithers": answer.wiring.smithers}.get(part)
             try:
                 await check_replacement(part, address, endpoint.token if endpoint else "")
                 healthy = True
             except UsageError:
                 healthy = False
             known[part] = ServiceStatus(name=part, url=_without_secrets(address), healthy=healthy)
-    return [known.get(name, ServiceStatus(name=name)) for name in _SERVICES]
+    services = [known.get(name, ServiceStatus(name=name)) for name in _SERVICES]
+    # Smithers is not down when nobody has asked for it.
+    return [s for s in services if s.name != "smithers" or s.pid or (answer and "smithers" in answer.replacements)]
 
 
 def _without_secrets(url: str) -> str:

@@ -5,17 +5,21 @@ from collections.abc import Iterable
 
 from rich.text import Text
 
-from domain.crash.controls import CONTROLS
+from domain.crash.controls import EVERY_CONTROL
 from domain.crash.matrix import Matrix
 from domain.crash.summary import by_cell, summarise
 from domain.crash.verdict import Trial
 from outlast.terminal import out, plain, print_line, table
+from outlast.views import swap
 
 _STYLES = {"pass": "green", "fail": "bold red", "unknown": "bold yellow"}
 
 
 def print_matrix(matrix: Matrix) -> None:
-    _print_controls(matrix) if matrix.request.controls else _print_cells(matrix)
+    if matrix.request.controls:
+        _print_controls(matrix)
+    else:
+        swap.print_trials(matrix) if matrix.request.orchestrators else _print_cells(matrix)
     print_line()
     for repeats in by_cell(trial for trial in matrix.trials if not matrix.is_as_it_should_be(trial)).values():
         print_line(f"{repeats[0].subject}, {repeats[0].scenario}: {repeats[0].verdict}", _STYLES[repeats[0].verdict])
@@ -33,6 +37,8 @@ def print_matrix(matrix: Matrix) -> None:
     if matrix.request.without_unique_key:
         print_line("The effect store ran without its unique key.")
     print_line(f"The model was scripted. A subject was nudged after {matrix.patience_s:g} s without progress.")
+    if matrix.request.orchestrators and not matrix.request.controls:
+        print_line(swap.answer(matrix), "bold")
 
 
 def explanation(matrix: Matrix, trial: Trial) -> list[str]:
@@ -85,7 +91,7 @@ def _distinct(values: Iterable[str]) -> str:
 def _print_controls(matrix: Matrix) -> None:
     rows = [
         [
-            *(trial.subject, CONTROLS[trial.subject].expected[1]),
+            *(trial.subject, EVERY_CONTROL[trial.subject].expected[1]),
             *(trial.effect, trial.recovery, trial.verdict, "yes" if matrix.is_as_it_should_be(trial) else "NO"),
         ]
         for trial in matrix.trials

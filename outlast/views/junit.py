@@ -10,7 +10,7 @@ from outlast.views.crash import explanation
 
 def write_matrix(matrix: Matrix, file: Path) -> None:
     """An unknown verdict, or a trial that never ran, is an error: a skip would read as a pass."""
-    suite = Element("testsuite", name="outlast crash")
+    suite = Element("testsuite", name=f"outlast {matrix.request.kind}")
     for trial in matrix.trials:
         name = trial.scenario + (f" ({trial.repeat})" if matrix.request.trials > 1 else "")
         case = SubElement(suite, "testcase", classname=trial.subject, name=name, time=str(trial.duration_s or 0))

@@ -56,9 +56,10 @@ async def test_no_route_gives_one_user_what_is_anothers(lab, user, people, agent
 
 
 async def test_every_route_needs_the_right_kind_of_credential(lab, user):
+    smithers = f"Bearer {lab.wiring.smithers.token}"
     for method, path in await routes(user, lab):
-        wrong_kind = user.token if path.startswith("/agent/") else lab.wiring.agents["eve"].token
-        for authorization in ("", "Bearer guess", f"Bearer {wrong_kind}"):
+        wrong_kind = user.token if path.startswith(("/agent/", "/steps/")) else lab.wiring.agents["eve"].token
+        for authorization in ("", "Bearer guess", f"Bearer {wrong_kind}", *([smithers] * (path[:7] != "/steps/"))):
             response = await user.request(method, re.sub("{.*}", "x", path), headers={"authorization": authorization})
             assert response.status_code == 401, path
 

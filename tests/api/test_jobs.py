@@ -1,7 +1,11 @@
-"""Child jobs on Temporal, started by both real frameworks."""
+"""Child jobs on Temporal and on Smithers, started by both real frameworks."""
 
-from temporalio.client import WorkflowExecutionStatus
 
+import secrets
+
+import pytest
+
+from domain.conversation import Thread
 from domain.jobs import MAX_OPEN_JOBS, Job, JobRequest
 from domain.publication import Citation, Draft
 from domain.scripted.model import ScriptedModel
@@ -12,14 +16,31 @@ from tests.support.people import WAIT
 from tests.support.waiting import eventually
 
 
-async def workflow_status(lab, workflow_id):
-    return (await lab.temporal.client.get_workflow_handle(workflow_id).describe()).status
+@pytest.fixture
+async def user(lab, people, on):
+    """A user whose agents' jobs go to this orchestrator."""
+    person = await people()
+
+    async def thread(agent):
+        conditions = lab.core.conditions.model_copy(update={"job_orchestrator": on})
+        made = Thread(id=f"thread_{secrets.token_hex(8)}", owner=person.name, agent=agent, conditions=conditions)
+        await lab.store.threads.create(made)
+        return made.id
+
+    person.thread = thread
+    return person
 
 
-async def test_a_report_waits_for_a_person_and_is_then_read_by_its_parent(user, agent):
+async def execution_of(lab, job):
+    """A second start gives the first."""
+    orchestrator = lab.orchestrators[job["orchestrator"]]
+    return orchestrator, await orchestrator.start("ResearchReport", JobRef(job_id=job["id"]), job["id"])
+
+
+async def test_a_report_waits_for_a_person_and_is_then_read_by_its_parent(user, on, agent):
     thread = await user.thread(agent)
     job = await user.job(thread)
-    assert (job["status"], job["output"]) == ("awaiting_approval", None)
+    assert (job["orchestrator"], job["status"], job["output"]) == (on, "awaiting_approval", None)
     assert "Only you can approve" in await user.say(thread, "Approve the job.")
 
     decided = (await user.decide(job, checksum=job["approval"]["checksum"])).json()
@@ -41,23 +62,19 @@ async def test_a_denied_report_is_withheld(user, agent):
     assert (await user.say(thread, "What did the job find?")).endswith("is denied.")
 
 
-async def test_a_signal_alone_decides_nothing(lab, user):
+async def test_opening_the_orchestrators_gate_decides_nothing(lab, user):
     job = await user.job(await user.thread("flue"))
-    handle = lab.temporal.client.get_workflow_handle(job["id"])
+    orchestrator, execution = await execution_of(lab, job)
 
-    async def markers():
-        return sum(
-            event.HasField("marker_recorded_event_attributes") for event in (await handle.fetch_history()).events
-        )
+    await orchestrator.wake(execution)
 
-    await eventually(markers)
-    await handle.signal("wake", {"verdict": "approved"})
+    async def has_looked_and_waits_again():
+        looked = "read_decision" in (await orchestrator.tree(execution)).steps()
+        return looked and await orchestrator.state(execution) == "waiting"
 
-    async def has_looked_again():
-        return await markers() > 1
-
-    await eventually(has_looked_again)
+    await eventually(has_looked_and_waits_again)
     assert (await user.ok("GET", f"/jobs/{job['id']}"))["status"] == "awaiting_approval"
+    assert (await user.decide(job)).json()["job"]["status"] == "completed"
 
 
 async def test_the_agent_can_cancel_a_job(lab, user, agent):
@@ -68,7 +85,8 @@ async def test_the_agent_can_cancel_a_job(lab, user, agent):
     assert (await user.decide(job)).status_code == 409
 
     async def stopped():
-        return await workflow_status(lab, job["id"]) == WorkflowExecutionStatus.CANCELED
+        orchestrator, execution = await execution_of(lab, job)
+        return await orchestrator.state(execution) == "cancelled"
 
     await eventually(stopped)
 
@@ -166,6 +184,6 @@ async def test_a_job_that_was_stored_and_never_started_is_taken_up(lab, owner):
     turn = await lab.store.turns.start((await lab.queue(thread)).id)
     request = JobRequest(name="research-report", question="leases")
 
-    job = await lab.store.jobs.create(Job.of(request, thread, turn, "temporal"), turn)
+    job = await lab.store.jobs.create(Job.of(request, thread, turn), turn)
 
     assert (await owner.ok("GET", f"/jobs/{job.id}", params=WAIT))["status"] == "awaiting_approval"

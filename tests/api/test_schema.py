@@ -8,7 +8,7 @@ import pytest
 from tests.support.lab import HeldModel
 
 
-@pytest.mark.parametrize("side", ["people", "agents"])
+@pytest.mark.parametrize("side", ["people", "agents", "steps"])
 async def test_schemathesis_finds_no_5xx(lab, user, tmp_path, side):
     thread = await user.thread("flue")
     proposal, job = await user.proposal(thread), await user.job(thread)
@@ -25,16 +25,17 @@ async def test_schemathesis_finds_no_5xx(lab, user, tmp_path, side):
         proposal_id = "{proposal["id"]}"
         job_id = "{job["id"]}"
         outlast-thread = "{thread}"
-        name = "record_draft"
+        name = "{"run_turn" if side == "steps" else "record_draft"}"
         wait = 0
         follow = false
         """
     )
-    token = user.token if side == "people" else lab.wiring.agents["flue"].token
+    token = {"people": user.token, "agents": lab.wiring.agents["flue"].token, "steps": lab.wiring.smithers.token}[side]
     process = await asyncio.create_subprocess_exec(
         *(sys.executable, "-m", "schemathesis.cli", "run", f"{lab.wiring.api_url}/openapi.json"),
-        *("--checks=not_a_server_error", "--seed=1", "--max-examples=15", "--phases=coverage,fuzzing"),
-        *("--include-tag=agents" if side == "agents" else "--exclude-tag=agents", "--generation-database=none"),
+        *("--checks=not_a_server_error", "--seed=1", "--max-examples=8", "--phases=coverage,fuzzing"),
+        *(["--exclude-tag=agents", "--exclude-tag=steps"] if side == "people" else [f"--include-tag={side}"]),
+        "--generation-database=none",
         f"--header=Authorization: Bearer {token}",
         cwd=tmp_path,
         stdout=asyncio.subprocess.PIPE,

@@ -2,23 +2,19 @@
 
 from dataclasses import replace
 
-from temporalio.worker import Worker
-
 from activities.crash.nemesis import Site
 from activities.crash.steps import CrashSteps
 from adapters.controls.subject import control_subject
-from adapters.temporal.activities import as_activity
-from deploy.worker import RUNNER
+from adapters.temporal.worker import temporal_worker
 from domain.crash.matrix import CrashRequest
 from workflows.crash import Crash
 
 
 async def sweep(lab, folder, subject):
     site = Site(states=folder, logs=folder, api_url=lab.wiring.api_url, secret=lab.wiring.owner_token)
-    steps = CrashSteps(lab.store, {"small": subject}, site, lab.core.conditions).steps()
-    activities = [as_activity(step, function) for step, function in steps.items()]
+    steps = CrashSteps(lab.store, {"small": subject}, {}, site, lab.core.conditions).steps()
     client, queue = lab.temporal.client, folder.name
-    async with Worker(client, task_queue=queue, workflows=[Crash], activities=activities, workflow_runner=RUNNER):
+    async with temporal_worker(lab.temporal, [Crash], steps, task_queue=queue):
         request = CrashRequest(agents=["small"], sweep=True)
         concluded = await client.execute_workflow("Crash", request, id=queue, task_queue=queue)
     return await lab.store.runs.get(concluded["run_id"])

@@ -18,6 +18,7 @@ from adapters.processes.ports import Port
         (["x"], {"DATABASE_URL": "postgresql://u:canary@{closed}/db"}, "Check DATABASE_URL"),
         (["x"], {"DATABASE_URL": "mysql://u:canary@{closed}/db"}, "must start with postgresql://"),
         (["x"], {"TEMPORAL_ADDRESS": "{closed}"}, "Check TEMPORAL_ADDRESS"),
+        (["x", "--orchestrator", "smithers"], {"SMITHERS_BASE_URL": "http://{closed}"}, "Check SMITHERS_BASE_URL"),
         (["x"], {"EVE_BASE_URL": "{closed}"}, "EVE_BASE_URL must look like http://"),
         (["x"], {"DEMO_AGENT_TIMEOUT_MS": "soon"}, "DEMO_AGENT_TIMEOUT_MS: Input should be a valid integer"),
     ],

@@ -158,3 +158,12 @@ async def test_a_second_worker_or_api_runs_until_it_is_interrupted(running, comm
     assert (await running("compare", "What is a lease?")).status == 0
     process.send_signal(signal.SIGINT)
     assert (await ended(process)).status == 0
+
+
+async def test_compare_runs_on_either_orchestrator_and_show_prints_its_tree(running, on):
+    comparison = (await running("compare", "What is a lease?", "--orchestrator", on, "--json")).json
+
+    shown = (await running("show", comparison["run_id"])).out
+
+    assert comparison["orchestrator"] == on
+    assert {"temporal": "ActivityTaskScheduled run_turn", "smithers": "task run_turn-eve finished"}[on] in shown

@@ -12,7 +12,7 @@ from adapters.processes.ports import LOOPBACK, Port
 from adapters.temporal.server import temporal_command
 from deploy.runtimes import RUNTIMES
 from tests.support.cli import ended
-from tests.support.lab import Framework
+from tests.support.lab import Server
 from tests.support.postgres import new_database
 from tests.support.waiting import eventually
 
@@ -84,11 +84,12 @@ async def test_a_taken_port_is_no_error_and_down_stops_everything(stopped):
 async def test_each_embedded_part_can_be_replaced_by_its_variable(stopped, tools, postgres, tmp_path):
     api = Port()
     api.release()
-    frameworks = [Framework(runtime, tools, tmp_path, api.url) for runtime in RUNTIMES.values()]
+    frameworks = [Server.of(runtime, tools, tmp_path, api.url) for runtime in RUNTIMES.values()]
+    frameworks.append(Server.smithers(tools, tmp_path, api.url))
     temporal, ui = Port(), Port()
     server = Child("temporal", temporal_command(tools, tmp_path / "t", temporal, ui), tmp_path / "t.log")
     await asyncio.gather(server.until(ui.accepts), *(framework.start() for framework in frameworks))
-    eve, flue = (framework.endpoint for framework in frameworks)
+    eve, flue, smithers = (framework.endpoint for framework in frameworks)
     try:
         services = await stopped(
             *("up", "--detach", "--json"),
@@ -99,9 +100,13 @@ async def test_each_embedded_part_can_be_replaced_by_its_variable(stopped, tools
             EVE_SERVICE_TOKEN=eve.token,
             FLUE_BASE_URL=flue.url,
             FLUE_SERVICE_TOKEN=flue.token,
+            SMITHERS_BASE_URL=smithers.url,
+            SMITHERS_API_KEY=smithers.token,
         )
         assert {service["name"] for service in services.json["services"] if service["pid"]} == {"api", "worker"}
         assert (await stopped("compare", "What is a lease?")).status == 0
+
+        assert (await stopped("compare", "What is a lease?", "--orchestrator=smithers")).status == 0
 
         await frameworks[0].kill()
         result = await stopped("compare", "What is a lease?", "--json")

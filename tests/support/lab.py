@@ -1,4 +1,4 @@
-"""Real Eve, Flue, Temporal and Postgres around an API and a worker that run in the test's own process.
+"""Real Eve, Flue, Temporal, Smithers and Postgres around an API and a worker that run in the test's own process.
 
 That lets a test give one thread a model of its own, and stop a framework at a moment of its choosing.
 """
@@ -6,11 +6,13 @@ That lets a test give one thread a model of its own, and stop a framework at a m
 import asyncio
 import secrets
 import socket
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 
 from adapters.processes.child import Child
 from adapters.processes.ports import LOOPBACK, Port
 from adapters.provisioning.apps import App
+from adapters.smithers.client import Smithers
+from adapters.smithers.server import HEALTH_PATH, SmithersApp
 from adapters.temporal.server import temporal_command
 from deploy.core import open_core
 from deploy.runtimes import RUNTIMES
@@ -51,18 +53,27 @@ class HeldModel:
         return await ScriptedModel().complete(request, caller)
 
 
-class Framework:
-    def __init__(self, runtime, tools, folder, api_url):
-        self.app = App(runtime, tools)
+class Server:
+    def __init__(self, name, app, health_path, folder, api_url, **options):
+        self.app = app
         self.port = Port()
-        self.log = folder / f"{runtime.name}.log"
+        self.log = folder / f"{name}.log"
         self.endpoint = Endpoint(url=self.port.url, token=secrets.token_hex(16), patience_s=30)
         outlast = Endpoint(url=api_url, token=self.endpoint.token)
-        self._command = self.app.command(folder / runtime.name, self.port, self.endpoint.token, outlast)
+        self._command = app.command(folder / name, self.port, self.endpoint.token, outlast, **options)
+        self._health_path = health_path
+
+    @classmethod
+    def of(cls, runtime, tools, folder, api_url):
+        return cls(runtime.name, App(runtime, tools), runtime.health_path, folder, api_url)
+
+    @classmethod
+    def smithers(cls, tools, folder, api_url):
+        return cls("smithers", SmithersApp(tools.cache), HEALTH_PATH, folder, api_url, resume_at_boot=True)
 
     async def start(self):
-        self.child = Child(self.app.runtime.name, self._command, self.log)
-        await self.child.until(lambda: self.port.serves(self.app.runtime.health_path))
+        self.child = Child(self.app.name, self._command, self.log)
+        await self.child.until(lambda: self.port.serves(self._health_path))
 
     async def kill(self):
         await self.child.stop()
@@ -73,7 +84,7 @@ class Framework:
 
 
 class Lab:
-    def __init__(self, core, wiring, frameworks, models):
+    def __init__(self, core, wiring, frameworks, models, smithers, smithers_client):
         self.core = core
         self.store = core.store
         self.turns = core.turns
@@ -81,6 +92,8 @@ class Lab:
         self.frameworks = frameworks
         self.temporal = core.temporal
         self.models = models
+        self.smithers = smithers
+        self.orchestrators = {"temporal": core.temporal, "smithers": smithers_client}
 
     async def thread(self, agent, model=None, output_schema=None, **conditions):
         thread = Thread(
@@ -101,6 +114,13 @@ class Lab:
     async def say(self, thread, text=QUESTION, key=None):
         return await self.turns.run((await self.queue(thread, text, key)).id)
 
+    async def start(self, on, workflow, request):
+        return await self.orchestrators[on].start(workflow, request, f"test-{secrets.token_hex(8)}")
+
+    async def ended(self, execution):
+        await self.orchestrators[execution.orchestrator].wait(execution)
+        return await self.store.runs.get(execution.run_id)
+
     async def entries(self, thread_id):
         return await self.store.history.read(thread_id, raw=True)
 
@@ -111,21 +131,23 @@ class Lab:
 @asynccontextmanager
 async def open_lab(settings, tools, database_url, folder):
     api_port, temporal_port, ui_port = Port(), Port(), Port()
-    frameworks = {name: Framework(runtime, tools, folder, api_port.url) for name, runtime in RUNTIMES.items()}
+    frameworks = {name: Server.of(runtime, tools, folder, api_port.url) for name, runtime in RUNTIMES.items()}
+    smithers = Server.smithers(tools, folder, api_port.url)
     wiring = Wiring(
         database_url=database_url,
         temporal_address=temporal_port.address,
         temporal_ui_url=ui_port.url,
         api_url=api_port.url,
         agents={name: framework.endpoint for name, framework in frameworks.items()},
+        smithers=smithers.endpoint,
         owner_token=secrets.token_hex(16),
     )
     async with AsyncExitStack() as running:
         command = temporal_command(tools, folder / "temporal", temporal_port, ui_port)
         server = Child("temporal", command, folder / "temporal.log")
         running.push_async_callback(server.stop)
-        await asyncio.gather(server.until(ui_port.accepts), *(f.start() for f in frameworks.values()))
-        for framework in frameworks.values():
+        await asyncio.gather(server.until(ui_port.accepts), *(f.start() for f in (*frameworks.values(), smithers)))
+        for framework in (*frameworks.values(), smithers):
             running.push_async_callback(framework.kill)
 
         core = await running.enter_async_context(open_core(settings, wiring))
@@ -135,4 +157,5 @@ async def open_lab(settings, tools, database_url, folder):
         models = Models()
         listener = socket.create_server((LOOPBACK, api_port.number))
         await running.enter_async_context(serving(core, wiring, models, listener))
-        yield Lab(core, wiring, frameworks, models)
+        client = await running.enter_async_context(aclosing(Smithers(wiring.smithers, wiring.for_smithers())))
+        yield Lab(core, wiring, frameworks, models, smithers, client)

@@ -1,10 +1,8 @@
-"""The Compare workflow, on real Temporal with both real frameworks."""
+"""The Compare workflow, on real Temporal and Smithers, with both real frameworks."""
 
 import secrets
 
 import pytest
-from temporalio.api.common.v1 import WorkflowExecution
-from temporalio.api.workflowservice.v1 import ResetWorkflowExecutionRequest
 from temporalio.client import WorkflowFailureError
 
 from domain.compare import CompareRequest
@@ -20,15 +18,10 @@ def unique_prompt():
     return f"What is a lease?{' ' * secrets.randbelow(3)}\n{'?' * secrets.randbelow(2000)}"
 
 
-async def start(lab, model=None):
+async def start(lab, on, model=None):
     prompt = unique_prompt()
     lab.models.special[prompt] = model
-    return await lab.temporal.start("Compare", CompareRequest(prompt=prompt), "")
-
-
-async def ended(lab, execution):
-    await lab.temporal.wait(execution)
-    return await lab.store.runs.get(execution.run_id)
+    return await lab.start(on, "Compare", CompareRequest(prompt=prompt))
 
 
 async def assert_one_turn_each(lab, run):
@@ -40,19 +33,7 @@ async def assert_one_turn_each(lab, run):
         assert side["model_calls"] == {"eve": 10, "flue": 9}[side["agent"]]
 
 
-async def reset(lab, execution):
-    await lab.temporal.client.workflow_service.reset_workflow_execution(
-        ResetWorkflowExecutionRequest(
-            namespace="default",
-            workflow_execution=WorkflowExecution(workflow_id=execution.workflow_id),
-            reason="test",
-            workflow_task_finish_event_id=4,
-            request_id=secrets.token_hex(8),
-        )
-    )
-
-
-async def test_both_turns_run_at_once(lab):
+async def test_both_turns_run_at_once(lab, on):
     waiting = set()
 
     class Rendezvous:
@@ -61,17 +42,17 @@ async def test_both_turns_run_at_once(lab):
             await eventually(lambda: len(waiting) == 2)
             return await ScriptedModel().complete(request, caller)
 
-    await assert_one_turn_each(lab, await ended(lab, await start(lab, Rendezvous())))
+    await assert_one_turn_each(lab, await lab.ended(await start(lab, on, Rendezvous())))
 
 
-async def test_one_side_failing_leaves_the_other_whole(lab, agent):
+async def test_one_side_failing_leaves_the_other_whole(lab, on, agent):
     class FailsOneSide:
         async def complete(self, request, caller):
             if caller.thread.agent == agent:
                 raise UsageError("The model refuses.")
             return await ScriptedModel().complete(request, caller)
 
-    run = await ended(lab, await start(lab, FailsOneSide()))
+    run = await lab.ended(await start(lab, on, FailsOneSide()))
 
     failed, whole = sorted(run.result["sides"], key=lambda side: side["agent"] != agent)
     assert (run.status, failed["outcome"], failed["text"]) == ("failed", "failed", None)
@@ -81,20 +62,20 @@ async def test_one_side_failing_leaves_the_other_whole(lab, agent):
 
 async def test_a_reset_in_mid_turn_starts_no_second_turn(lab):
     model = HeldModel()
-    execution = await start(lab, model)
+    execution = await start(lab, "temporal", model)
     await model.called.wait()
 
-    await reset(lab, execution)
+    await lab.temporal.replay(execution)
     model.go.set()
 
-    await assert_one_turn_each(lab, await ended(lab, execution))
+    await assert_one_turn_each(lab, await lab.ended(execution))
 
 
 async def test_a_reset_of_a_finished_run_gives_the_same_result(lab):
-    execution = await start(lab)
-    first = await ended(lab, execution)
+    execution = await start(lab, "temporal")
+    first = await lab.ended(execution)
 
-    await reset(lab, execution)
+    await lab.temporal.replay(execution)
 
     assert await lab.temporal.client.get_workflow_handle(execution.workflow_id).result() == first.result
     await assert_one_turn_each(lab, first)
@@ -102,7 +83,7 @@ async def test_a_reset_of_a_finished_run_gives_the_same_result(lab):
 
 async def test_a_terminated_run_can_be_revived(lab):
     model = HeldModel()
-    execution = await start(lab, model)
+    execution = await start(lab, "temporal", model)
     await model.called.wait()
     await lab.temporal.client.get_workflow_handle(execution.workflow_id).terminate()
     model.go.set()
@@ -111,7 +92,7 @@ async def test_a_terminated_run_can_be_revived(lab):
 
     await lab.temporal.revive(execution)
 
-    await assert_one_turn_each(lab, await ended(lab, execution))
+    await assert_one_turn_each(lab, await lab.ended(execution))
 
 
 async def test_a_reused_workflow_id_is_another_run(lab):
@@ -126,14 +107,14 @@ async def test_a_reused_workflow_id_is_another_run(lab):
 
 
 @pytest.mark.parametrize("in_mid_turn", [True, False])
-async def test_a_cancel_settles_both_turns_and_is_stored(lab, in_mid_turn):
+async def test_a_cancel_settles_both_turns_and_is_stored(lab, on, in_mid_turn):
     model = HeldModel()
-    execution = await start(lab, model)
+    execution = await start(lab, on, model)
     if in_mid_turn:
         await model.called.wait()
 
-    await lab.temporal.cancel(execution)
-    run = await ended(lab, execution)
+    await lab.orchestrators[on].cancel(execution)
+    run = await lab.ended(execution)
     model.go.set()
 
     assert [run.status, *(side["outcome"] for side in run.result["sides"])] == ["cancelled"] * 3

@@ -3,7 +3,7 @@
 import secrets
 
 from domain.errors import Unavailable, UsageError
-from domain.fallback import FallbackRequest
+from domain.fallback import TRANSIENT, FallbackRequest
 from domain.history import ToolCalled
 from domain.scripted.model import ScriptedModel
 from tests.support.lab import HeldModel
@@ -20,17 +20,16 @@ class FailsFor:
         return await ScriptedModel().complete(request, caller)
 
 
-async def fall_back(lab, first, model=None, **options):
+async def fall_back(lab, on, first, model=None, kinds=TRANSIENT, **options):
     prompt = f"What is a lease?\n{'?' * secrets.randbelow(5000)}"
     lab.models.special[prompt] = model
     agents = (first, {"eve": "flue", "flue": "eve"}[first])
-    execution = await lab.temporal.start("Fallback", FallbackRequest(prompt=prompt, agents=agents, **options), "")
-    await lab.temporal.wait(execution)
-    return await lab.store.runs.get(execution.run_id)
+    request = FallbackRequest(prompt=prompt, agents=agents, on=kinds, **options)
+    return await lab.ended(await lab.start(on, "Fallback", request))
 
 
-async def test_the_second_is_not_asked_when_the_first_answers_and_the_proposal_can_be_approved(lab, owner, agent):
-    run = await fall_back(lab, agent)
+async def test_the_second_is_not_asked_when_the_first_answers_and_the_proposal_can_be_approved(lab, owner, on, agent):
+    run = await fall_back(lab, on, agent)
 
     (thread,) = await lab.store.threads.of_run(run.id)
     assert (run.status, run.result["answered_by"]) == ("completed", agent)
@@ -39,11 +38,11 @@ async def test_the_second_is_not_asked_when_the_first_answers_and_the_proposal_c
     assert (await owner.decide(proposal)).json()["proposal"]["status"] == "published"
 
 
-async def test_a_timeout_falls_back_and_the_first_can_do_nothing_afterwards(lab, agent):
+async def test_a_timeout_falls_back_and_the_first_can_do_nothing_afterwards(lab, on, agent):
     model = HeldModel(only_agent=agent)
     conditions_id = await lab.store.runs.save_conditions(lab.core.conditions.model_copy(update={"timeout_ms": 1000}))
 
-    run = await fall_back(lab, agent, model, conditions_id=conditions_id)
+    run = await fall_back(lab, on, agent, model, conditions_id=conditions_id)
     model.go.set()
 
     first, second = run.result["sides"]
@@ -52,25 +51,28 @@ async def test_a_timeout_falls_back_and_the_first_can_do_nothing_afterwards(lab,
     assert await lab.facts(first["thread_id"], ToolCalled) == []
 
 
-async def test_a_model_outage_falls_back(lab):
-    run = await fall_back(lab, "eve", FailsFor("eve", Unavailable("Overloaded.")))
+async def test_a_model_outage_falls_back(lab, on):
+    run = await fall_back(lab, on, "eve", FailsFor("eve", Unavailable("Overloaded.")))
 
     assert (run.result["first"]["failure"], run.result["answered_by"]) == ("model_unavailable", "flue")
 
 
-async def test_a_permanent_failure_falls_back_only_if_it_is_configured_to(lab, agent):
+async def test_a_permanent_failure_falls_back_only_if_it_is_configured_to(lab, on, agent):
     model = FailsFor(agent, UsageError("No such model."))
 
-    stopped, carried_on = await fall_back(lab, agent, model), await fall_back(lab, agent, model, on=["model_error"])
+    stopped, carried_on = (
+        await fall_back(lab, on, agent, model),
+        await fall_back(lab, on, agent, model, kinds=["model_error"]),
+    )
 
     assert (stopped.status, len(stopped.result["sides"])) == ("failed", 1)
     assert (carried_on.status, len(carried_on.result["sides"])) == ("completed", 2)
 
 
-async def test_it_never_falls_back_past_a_proposal_that_could_still_be_published(lab, agent):
+async def test_it_never_falls_back_past_a_proposal_that_could_still_be_published(lab, on, agent):
     model = FailsFor(agent, UsageError("No such model."), "create_publication_proposal")
 
-    run = await fall_back(lab, agent, model, on=["model_error"])
+    run = await fall_back(lab, on, agent, model, kinds=["model_error"])
 
     assert (run.status, len(run.result["sides"])) == ("failed", 1)
     assert "had made a proposal" in run.result["first"]["reason"]

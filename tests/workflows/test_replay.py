@@ -9,7 +9,8 @@ from temporalio.client import WorkflowHistory
 from temporalio.contrib.pydantic import pydantic_data_converter
 from temporalio.worker import Replayer
 
-from deploy.worker import RUNNER, WORKFLOWS
+from adapters.temporal.worker import RUNNER
+from deploy.worker import WORKFLOWS
 
 HISTORIES = Path(__file__).with_name("histories")
 

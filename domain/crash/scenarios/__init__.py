@@ -52,7 +52,11 @@ def scenario_named(name: str) -> Scenario:
     """Also takes the name of a sweep's trial, such as `after-publish_artifact-1`."""
     if checkpoint := Checkpoint.named(name):
         return kill_at(checkpoint)
-    if known := {**SCENARIOS, CLEAN.name: CLEAN}.get(name):
-        return known
-    nearest = "".join(f" Did you mean {near}?" for near in get_close_matches(name[:100], SCENARIOS, n=1))
-    raise UsageError(f"There is no scenario named {shorten(name, 40)!r}.{nearest} Choose from: {', '.join(SCENARIOS)}.")
+    return CLEAN if name == CLEAN.name else one_of(SCENARIOS, name)
+
+
+def one_of(known: dict[str, Scenario], name: str) -> Scenario:
+    if name in known:
+        return known[name]
+    nearest = "".join(f" Did you mean {near}?" for near in get_close_matches(name[:100], known, n=1))
+    raise UsageError(f"There is no scenario named {shorten(name, 40)!r}.{nearest} Choose from: {', '.join(known)}.")

@@ -1,0 +1,1 @@
+"""Runs swap trials, in which the orchestrator is the subject."""

@@ -1,0 +1,58 @@
+"""The port that Temporal and Smithers both implement."""
+
+from typing import Literal, Protocol
+
+from domain.base import Json, Value
+from domain.errors import UsageError
+from domain.runs import Execution
+from domain.text import shorten
+
+OrchestratorName = Literal["temporal", "smithers"]
+State = Literal["running", "waiting", "finished", "failed", "cancelled"]
+
+
+def orchestrator_named(name: str) -> OrchestratorName:
+    if name.lower() == "temporal":
+        return "temporal"
+    if name.lower() == "smithers":
+        return "smithers"
+    raise UsageError(f"There is no orchestrator named {shorten(name, 40)!r}. Choose from: temporal, smithers.")
+
+
+class Node(Value):
+    """One node of an execution, in the orchestrator's own terms."""
+
+    label: str
+    step: str | None = None
+    children: tuple["Node", ...] = ()
+    raw: Json = None
+
+    def steps(self) -> list[str]:
+        return [*filter(None, [self.step]), *(step for child in self.children for step in child.steps())]
+
+
+class Orchestrator(Protocol):
+    """Every call is safe to repeat, and raises `Unavailable` if the orchestrator does not answer."""
+
+    async def start(self, workflow: str, request: Value, key: str, summary: str = "") -> Execution:
+        """Start a workflow once. A key that was used, even by a run that has ended, gives that run."""
+
+    async def state(self, execution: Execution) -> State: ...
+
+    async def wait(self, execution: Execution) -> None:
+        """Wait until the run has stored its result, through restarts. Raises `Unfinished` if it stops short."""
+
+    async def wake(self, execution: Execution) -> None:
+        """Open the run's gate, so that it reads its decision from the store. Waking decides nothing."""
+
+    async def cancel(self, execution: Execution) -> None: ...
+
+    async def revive(self, execution: Execution) -> None:
+        """Make a run that stopped short go on. Its steps find what they had done, by their keys."""
+
+    async def replay(self, execution: Execution) -> None:
+        """Run it again from its first step: a reset in Temporal, a rewind in Smithers."""
+
+    async def tree(self, execution: Execution) -> Node: ...
+
+    async def aclose(self) -> None: ...

@@ -1,0 +1,1 @@
+"""The orchestrator swap: the same work and the same faults, under each orchestrator."""

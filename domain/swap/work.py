@@ -1,0 +1,13 @@
+"""What the Publish workflow is given, under either orchestrator."""
+
+from domain.base import Request
+from domain.steps import TurnOrder
+
+
+class Work(Request):
+    propose: TurnOrder
+    # A second side that runs in parallel with the first turn.
+    beside: TurnOrder | None = None
+    # The turn that tells the agent is stored with the decision. Only a key that has drifted needs this.
+    publish_prompt: str = "Publish it."
+    stock_timeouts: bool = False

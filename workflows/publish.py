@@ -1,0 +1,48 @@
+"""Publish: the work that `outlast swap` strikes. A turn up to the proposal, a gate, a turn that publishes."""
+
+import asyncio
+from collections.abc import Awaitable
+
+from temporalio import workflow
+from temporalio.exceptions import ActivityError, is_cancelled_exception
+
+from domain import steps
+from domain.steps import Done, In, Out, Step, ThreadRef, TurnOrder
+from domain.swap.work import Work
+from workflows.calls import parse, slow, stock
+
+
+@workflow.defn(name="Publish")
+class Publish:
+    def __init__(self) -> None:
+        self._woken = False
+
+    @workflow.signal
+    def wake(self, *_ignored: object) -> None:
+        self._woken = True
+
+    @workflow.run
+    async def run(self, *given: object) -> Done:
+        self._work = work = parse(Work, given)
+        thread = ThreadRef(run_id=work.propose.run_id, conversation=work.propose.conversation)
+        await asyncio.gather(*map(self._turn, filter(None, [work.propose, work.beside])))
+
+        notice_key = None
+        while notice_key is None:
+            await workflow.wait_condition(lambda: self._woken)
+            self._woken = False
+            notice_key = (await self._step(steps.READ_APPROVAL, thread)).notice_key
+
+        await self._turn(work.propose.model_copy(update={"key": notice_key, "prompt": work.publish_prompt}))
+        return await self._step(steps.PERSIST_WORK, thread)
+
+    async def _turn(self, order: TurnOrder) -> None:
+        try:
+            await self._step(steps.RUN_TURN, order)
+        except ActivityError as error:
+            if is_cancelled_exception(error):
+                await self._step(steps.CANCEL_TURN, order)
+            raise
+
+    def _step(self, step: Step[In, Out], value: In) -> Awaitable[Out]:
+        return stock(step, value) if self._work.stock_timeouts else slow(step, value, step.name)
