@@ -1,6 +1,5 @@
 """Child jobs on Temporal and on Smithers, started by both real frameworks."""
 
-
 import secrets
 
 import pytest

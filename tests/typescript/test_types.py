@@ -20,7 +20,10 @@ async def test_the_app_has_no_type_error(tools, tmp_path, name):
     modules = compiler.build / "node_modules"
     options = {
         **dict.fromkeys(["strict", "noEmit", "skipLibCheck", "resolveJsonModule", "allowImportingTsExtensions"], True),
-        "target": "esnext", "module": "preserve", "jsx": "react-jsx", "types": ["node"],
+        "target": "esnext",
+        "module": "preserve",
+        "jsx": "react-jsx",
+        "types": ["node"],
         "typeRoots": [str(modules / "@types")],
         "paths": {"react": [str(modules / "@types" / "react")]},
     }

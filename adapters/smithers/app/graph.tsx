@@ -1,6 +1,5 @@
 /** @jsxImportSource smithers-orchestrator */
 // What the workflows are built from. A node is named after its step, and holds that step's JSON.
-import { requireTaskRuntime } from "@smithers-orchestrator/driver/task-runtime";
 import type { ReactElement, ReactNode } from "react";
 import { Approval, approvalDecisionSchema, createSmithers, Sequence } from "smithers-orchestrator";
 import { z } from "zod";
@@ -40,11 +39,8 @@ export function workflow(name: string, graph: (run: Run) => ReactNode) {
   });
 }
 
-export function Step(props: { id: string; input: any }): ReactElement {
-  const call = async () => {
-    const result = await callStep(props.id.split("-")[0], props.input, requireTaskRuntime().signal);
-    return { json: JSON.stringify(result) };
-  };
+export function Step(props: { key?: string; id: string; input: any }): ReactElement {
+  const call = async () => ({ json: JSON.stringify(await callStep(props.id.split("-")[0], props.input)) });
   return <Task id={props.id} output={outputs.step} {...RETRY}>{call}</Task>;
 }
 
@@ -54,7 +50,7 @@ export interface TurnOrder extends RemoteOptions {
 }
 
 /** A failed turn is a result. The steps that follow read it from the store. */
-export function Turn({ name, order }: { name: string; order: TurnOrder }): ReactElement {
+export function Turn({ name, order }: { key?: string; name: string; order: TurnOrder }): ReactElement {
   return (
     <Task
       id={`run_turn-${name}`}

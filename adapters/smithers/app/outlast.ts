@@ -19,5 +19,4 @@ export async function post(path: string, input: unknown, signal?: AbortSignal): 
   throw response.status >= 500 ? new Error(error.message) : giveUp(error.message);
 }
 
-export const callStep = async (name: string, input: unknown, signal?: AbortSignal): Promise<any> =>
-  (await post(name, input, signal)).json();
+export const callStep = async (name: string, input: unknown): Promise<any> => (await post(name, input)).json();

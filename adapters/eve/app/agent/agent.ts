@@ -1,8 +1,8 @@
-import { defineAgent } from "eve";
+import { defineAgent, defineDynamic } from "eve";
 import { gatewayModel } from "./lib/bridge";
 
 export default defineAgent({
-  model: gatewayModel(),
+  model: defineDynamic((ctx) => gatewayModel(ctx.session)),
   defaultTools: false,
   tool: false,
   // By default Eve deletes a session's stream when the session fails, and with it the reason.

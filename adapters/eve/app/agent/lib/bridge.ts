@@ -13,17 +13,10 @@ function callerOf(session: Session): Caller {
   return { thread: String(session.auth.initiator?.attributes.thread), subagent: Boolean(session.parent) };
 }
 
-export function gatewayModel() {
-  return defineDynamic((ctx) => ({
-    model: createOpenAICompatible({
-      name: "outlast",
-      baseURL: agentApi(),
-      apiKey: token(),
-      includeUsage: true,
-      headers: callerHeaders(callerOf(ctx.session)),
-    })("gateway"),
-    modelContextWindowTokens: 128_000,
-  }));
+export function gatewayModel(session: Session) {
+  const headers = callerHeaders(callerOf(session));
+  const gateway = createOpenAICompatible({ name: "outlast", baseURL: agentApi(), apiKey: token(), includeUsage: true, headers });
+  return { model: gateway("gateway"), modelContextWindowTokens: 128_000 };
 }
 
 export function outlastTools(chosen: typeof tools) {

@@ -1,9 +1,9 @@
-import { defineAgent } from "eve";
+import { defineAgent, defineDynamic } from "eve";
 import { gatewayModel } from "../../lib/bridge";
 import { researcher } from "../../lib/outlast";
 
 export default defineAgent({
   description: researcher.description,
-  model: gatewayModel(),
+  model: defineDynamic((ctx) => gatewayModel(ctx.session)),
   defaultTools: false,
 });
