@@ -1,9 +1,13 @@
 """Puts the routes together."""
 
 from fastapi import FastAPI
+from fastapi.staticfiles import StaticFiles
 
 from api import events, gateway, jobs, proposals, steps, threads, tools
 from api.errors import ErrorReply, install_error_handlers
+from api.guard import SameOriginOnly
+from api.pages import conversations, runs, sign_in
+from api.pages.render import HERE
 from api.services import Services
 
 # An agent sends its whole transcript with every model call.
@@ -33,4 +37,8 @@ def create_app(services: Services) -> FastAPI:
     app.include_router(tools.router, prefix="/v1/agent", tags=["agents"])
     for router in (threads.router, events.router, proposals.router, jobs.router, steps.router):
         app.include_router(router, prefix="/v1")
+    for router in (sign_in.router, conversations.router, runs.router):
+        app.include_router(router, include_in_schema=False)
+    app.mount("/static", StaticFiles(directory=HERE / "static"))
+    app.add_middleware(SameOriginOnly)
     return app

@@ -1,5 +1,7 @@
 """One shape for every error. It is OpenAI's, so that model clients show the message too."""
 
+from http import HTTPStatus
+
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
@@ -8,6 +10,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope, Send
 
 from activities.checkpoints import Severed
+from api.pages.web import page
 from domain.base import Value
 from domain.errors import Conflict, NotFound, OutlastError, TooMany, Unavailable, UsageError
 from domain.text import explain
@@ -46,26 +49,31 @@ def error_response(status: int, message: str) -> JSONResponse:
 
 
 def install_error_handlers(app: FastAPI) -> None:
+    def answer(request: Request, status: int, message: str) -> Response:
+        if request.url.path.startswith("/v1/"):
+            return error_response(status, message)
+        return page(request, "error.html", status, heading=HTTPStatus(status).phrase, message=message)
+
     @app.exception_handler(OutlastError)
-    async def expected(_: Request, error: OutlastError) -> JSONResponse:
-        return error_response(status_of(error), str(error))
+    async def expected(request: Request, error: OutlastError) -> Response:
+        return answer(request, status_of(error), str(error))
 
     @app.exception_handler(RequestValidationError)
-    async def invalid(_: Request, error: RequestValidationError) -> JSONResponse:
+    async def invalid(request: Request, error: RequestValidationError) -> Response:
         if isinstance(error.body, bytes):
-            return error_response(422, "Send the body as JSON, with the header Content-Type: application/json.")
-        return error_response(422, str(explain(error.errors())))
+            return answer(request, 422, "Send the body as JSON, with the header Content-Type: application/json.")
+        return answer(request, 422, str(explain(error.errors())))
 
     @app.exception_handler(Severed)
     async def severed(_: Request, __: Severed) -> Response:
         return CutOff()
 
     @app.exception_handler(ClientDisconnect)
-    async def gone(_: Request, __: ClientDisconnect) -> JSONResponse:
-        return error_response(400, "The request was cut short.")
+    async def gone(request: Request, _: ClientDisconnect) -> Response:
+        return answer(request, 400, "The request was cut short.")
 
     @app.exception_handler(HTTPException)
-    async def refused(_: Request, error: HTTPException) -> JSONResponse:
-        response = error_response(error.status_code, error.detail)
+    async def refused(request: Request, error: HTTPException) -> Response:
+        response = answer(request, error.status_code, error.detail)
         response.headers.update(error.headers or {})
         return response

@@ -1,6 +1,6 @@
 """What the routes work with."""
 
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -13,6 +13,7 @@ from activities.turn_steps import Steps, TurnSteps
 from adapters.postgres.store import Store
 from domain.chat import Model
 from domain.conditions import Conditions
+from domain.orchestrators import Orchestrator
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,10 @@ class Services:
     smithers_token: str
     steps: Steps
     turn_steps: TurnSteps
+    orchestrators: Mapping[str, Orchestrator]
+    # Installs and starts an orchestrator that the stack has not needed yet.
+    make_ready: Callable[[str], Awaitable[None]]
+    temporal_ui_url: str | None
 
 
 async def _services(request: Request) -> Services:

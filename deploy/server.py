@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import socket
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 
 import uvicorn
@@ -14,12 +14,15 @@ from activities.job_tools import JobTools
 from activities.tools import ResearchTools
 from activities.turn_steps import TurnSteps
 from adapters.smithers.client import Smithers
+from adapters.smithers.server import SmithersApp
 from api.app import create_app
 from api.services import Services
 from deploy.core import Core, open_core
 from deploy.settings import Settings
-from deploy.stack.messages import Wiring
+from deploy.stack.lease import ask_running_stack
+from deploy.stack.messages import Order, Wiring
 from domain.chat import Model
+from domain.orchestrators import Orchestrator
 from domain.scripted.model import ScriptedModel
 
 log = logging.getLogger(__name__)
@@ -35,9 +38,12 @@ class _Server(uvicorn.Server):
 
 
 @asynccontextmanager
-async def serving(core: Core, wiring: Wiring, model: Model, listener: socket.socket) -> AsyncIterator[None]:
+async def serving(
+    core: Core, wiring: Wiring, model: Model, listener: socket.socket, make_ready: Callable[[str], Awaitable[None]]
+) -> AsyncIterator[None]:
     smithers = Smithers(wiring.smithers, wiring.for_smithers())
-    jobs = JobControl(core.store, {"temporal": core.temporal, "smithers": smithers})
+    orchestrators: dict[str, Orchestrator] = {"temporal": core.temporal, "smithers": smithers}
+    jobs = JobControl(core.store, orchestrators)
     services = Services(
         store=core.store,
         model=model,
@@ -47,6 +53,9 @@ async def serving(core: Core, wiring: Wiring, model: Model, listener: socket.soc
         conditions=core.conditions,
         owner_token=wiring.owner_token,
         smithers_token=wiring.smithers.token,
+        orchestrators=orchestrators,
+        make_ready=make_ready,
+        temporal_ui_url=wiring.temporal_ui_url,
         steps=core.steps(),
         turn_steps=TurnSteps(core.store, core.turns),
         agent_tokens={name: endpoint.token for name, endpoint in wiring.agents.items()},
@@ -86,5 +95,10 @@ async def _sweep(services: Services) -> None:
 
 
 async def serve(settings: Settings, wiring: Wiring, listener: socket.socket) -> None:
-    async with open_core(settings, wiring) as core, serving(core, wiring, ScriptedModel(), listener):
+    async def make_ready(orchestrator: str) -> None:
+        if orchestrator == "smithers" and not settings.smithers_base_url:
+            await SmithersApp(settings.outlast_cache).install()
+            await ask_running_stack(settings, Order(action="use", parts=("smithers",)))
+
+    async with open_core(settings, wiring) as core, serving(core, wiring, ScriptedModel(), listener, make_ready):
         await asyncio.Future()

@@ -73,6 +73,12 @@ class Thread(Value):
     created_at: datetime = Field(default_factory=now)
 
 
+class TitledThread(Value):
+    id: str
+    created_at: datetime
+    title: str | None
+
+
 class Turn(Value):
     id: str
     thread_id: str

@@ -65,3 +65,11 @@ class RunEnding(Value):
     run_id: str
     status: RunStatus
     result: dict[str, JsonValue]
+
+
+class RunFilter(Value):
+    """An empty field lets every run through."""
+
+    kind: str = ""
+    status: str = ""
+    text: str = ""

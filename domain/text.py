@@ -15,7 +15,8 @@ MAX_PROMPT_CHARS = 32_000
 
 # Postgres cannot hold NUL, and UTF-8 cannot hold half of a surrogate pair.
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
-# The same characters as JSON escapes. The group takes an escaped backslash or a whole pair, which both stay.
+_CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+# The unstorable characters as JSON escapes. The group takes an escaped backslash or a whole pair, which both stay.
 _ESCAPES = re.compile(r"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\u(?:0000|d[89a-f]\w\w)", re.IGNORECASE)
 
 
@@ -57,6 +58,11 @@ def load_agent_json(raw: str) -> Any:
     fail honest turns.
     """
     return from_json(_ESCAPES.sub(lambda found: found[1] or r"\ufffd", raw), allow_inf_nan=False)
+
+
+def visible(text: str) -> str:
+    """With U+FFFD for each character that would steer a terminal, or turn the text around, unseen."""
+    return _CONTROL.sub("\ufffd", text.replace("\r\n", "\n"))
 
 
 def shorten(text: str, limit: int) -> str:

@@ -3,7 +3,6 @@
 import asyncio
 import json
 import os
-import re
 import select
 import sys
 from collections.abc import Iterable
@@ -13,15 +12,15 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from domain.text import visible
+
 # Text from people and agents is never markup, and never an instruction to the terminal.
 out = Console(markup=False, highlight=False, emoji=False)
 err = Console(markup=False, highlight=False, emoji=False, stderr=True)
 
-_CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-
 
 def plain(text: str, style: str = "") -> Text:
-    return Text(_CONTROL.sub("\ufffd", text.replace("\r\n", "\n")), style)
+    return Text(visible(text), style)
 
 
 def say(text: str) -> None:
@@ -56,9 +55,15 @@ def print_json(value: object) -> None:
     print(json.dumps(value, indent=2), flush=True)
 
 
-def table(headers: Iterable[str], rows: Iterable[Iterable[object]]) -> Table:
+def table(headers: Iterable[str], rows: Iterable[Iterable[object]], legend: str | None = None) -> Table:
     """A cell that was not measured is a dash."""
-    made = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    made = Table(
+        box=box.SIMPLE_HEAD,
+        show_edge=False,
+        pad_edge=False,
+        caption=legend and plain(legend, "dim"),
+        caption_justify="left",
+    )
     for header in headers:
         made.add_column(plain(header), overflow="fold")
     for row in rows:

@@ -5,12 +5,12 @@ from collections.abc import Collection, Sequence
 from functools import cache
 from typing import Any
 
-from sqlalchemy import ARRAY, Executable, Text, any_, bindparam, select
+from sqlalchemy import ARRAY, Select, Text, any_, bindparam, func, select
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from adapters.postgres.database import Database
-from adapters.postgres.tables import history
+from adapters.postgres.tables import history, threads
 from domain.history import Entry
 
 _APPEND = insert(history).on_conflict_do_nothing()
@@ -51,6 +51,17 @@ class History:
         wanted = {"thread_id": thread_id, "after": after, "kinds": list(kinds or ()), "limit": limit}
         return await self._database.all(Entry, _reading(raw, kinds is not None), wanted)
 
+    async def of_turns(self, thread_id: str, turn_ids: Collection[str], kinds: Collection[str]) -> list[Entry]:
+        wanted = {"thread_id": thread_id, "after": 0, "kinds": list(kinds), "limit": None}
+        return await self._database.all(Entry, _reading(False, True).where(history.c.turn_id.in_(turn_ids)), wanted)
+
+    async def version(self, thread_ids: Collection[str]) -> int:
+        """A number that changes whenever one of the threads does."""
+        newest = select(func.max(history.c.id)).where(history.c.thread_id == threads.c.id).scalar_subquery()
+        return (
+            await self._database.execute(select(func.sum(newest)).where(threads.c.id.in_(thread_ids)))
+        ).scalar() or 0
+
     async def _write(self) -> None:
         while self._waiting:
             group, self._waiting = self._waiting, []
@@ -68,7 +79,7 @@ class History:
 
 
 @cache
-def _reading(raw: bool, filtered: bool) -> Executable:
+def _reading(raw: bool, filtered: bool) -> Select[Any]:
     """Building a statement takes longer than running this one."""
     query = select(*(column for column in history.c if raw or column.name != "raw"))
     query = query.where(history.c.thread_id == bindparam("thread_id"), history.c.id > bindparam("after"))

@@ -8,7 +8,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from adapters.postgres.database import Database, first
 from adapters.postgres.history import append_in
-from adapters.postgres.tables import jobs
+from adapters.postgres.tables import jobs, threads
 from adapters.postgres.turns import hold_open, lock_thread
 from domain.conversation import Turn
 from domain.decisions import Decision, check_decision
@@ -41,6 +41,9 @@ class Jobs:
 
     async def of_thread(self, thread_id: str, page: Page) -> list[Job]:
         return await self._database.page(Job, select(jobs).where(jobs.c.thread_id == thread_id), jobs, page)
+
+    async def of_owner(self, owner: str, page: Page) -> list[Job]:
+        return await self._database.page(Job, select(jobs).join(threads).where(threads.c.owner == owner), jobs, page)
 
     async def advance(self, seen: Job, **changes: Any) -> Job:
         """Change an open job that is still as it was seen, so that a slow repeat of a step undoes nothing."""

@@ -1,5 +1,7 @@
 """Drafts, proposals and their decisions."""
 
+from collections.abc import Collection
+
 from sqlalchemy import select, update
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.ext.asyncio import AsyncConnection
@@ -53,6 +55,9 @@ class Publications:
     async def of_thread(self, thread_id: str, page: Page) -> list[Proposal]:
         query = select(proposals).where(proposals.c.thread_id == thread_id)
         return await self._database.page(Proposal, query, proposals, page)
+
+    async def of_turns(self, turn_ids: Collection[str]) -> list[Proposal]:
+        return await self._database.all(Proposal, select(proposals).where(proposals.c.turn_id.in_(turn_ids)))
 
     async def decide(self, proposal_id: str, decision: Decision) -> bool:
         """True for the one call that made the decision. The agent's notice is queued in the same commit."""

@@ -7,8 +7,11 @@ from adapters.postgres.database import Database, V
 from adapters.postgres.tables import conditions, runs
 from domain.conditions import Conditions
 from domain.errors import NotFound, UsageError
-from domain.runs import Run, RunEnding
+from domain.paging import Page
+from domain.runs import Run, RunEnding, RunFilter
 from domain.text import shorten
+
+_WITHOUT_RESULTS = select(*(column for column in runs.c if column.name not in ("result", "notes")))
 
 
 class Runs:
@@ -48,9 +51,20 @@ class Runs:
             raise UsageError(f"More than one run starts with {run_id!r}. Give more of the id.")
         return found[0]
 
+    async def finished(self, run_id: str) -> Run:
+        run = await self.get(run_id)
+        if run.result is None:
+            raise UsageError(f"Run {run.id} is unfinished. `outlast resume {run.id}` finishes it.")
+        return run
+
+    async def page(self, owner: str, chosen: RunFilter, page: Page) -> list[Run]:
+        query = _WITHOUT_RESULTS.filter_by(owner=owner, **chosen.model_dump(exclude={"text"}, exclude_defaults=True))
+        if chosen.text:
+            query = query.where(runs.c.title.icontains(chosen.text, autoescape=True))
+        return await self._database.page(Run, query, runs, page)
+
     async def newest(self, limit: int | None, *, unfinished: bool = False) -> list[Run]:
-        """Without their results."""
-        query = select(*(column for column in runs.c if column.name not in ("result", "notes")))
+        query = _WITHOUT_RESULTS
         if unfinished:
             query = query.where(runs.c.status == "unfinished")
         return await self._database.all(Run, query.order_by(runs.c.created_at.desc()).limit(limit))

@@ -170,6 +170,14 @@ users = Table(
     _created_at(),
 )
 
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("token_hash", Text, primary_key=True),
+    _required("is_ticket", Boolean),
+    _required("expires_at", DateTime(timezone=True)),
+)
+
 history = Table(
     "history",
     metadata,

@@ -8,7 +8,7 @@ from sqlalchemy.dialects.postgresql import insert
 from adapters.postgres.database import Database
 from adapters.postgres.tables import threads, turns
 from domain.conditions import Conditions
-from domain.conversation import CONVERSATIONAL, Thread, Turn
+from domain.conversation import CONVERSATIONAL, Thread, TitledThread, Turn
 from domain.errors import NotFound
 from domain.paging import Page
 
@@ -42,6 +42,12 @@ class Threads:
     async def conversations_of(self, owner: str, page: Page) -> list[Thread]:
         query = select(threads).where(threads.c.owner == owner, threads.c.kind.in_(CONVERSATIONAL))
         return await self._database.page(Thread, query, threads, page)
+
+    async def titled(self, owner: str, agent: str, page: Page) -> list[TitledThread]:
+        opening = select(func.left(turns.c.text, 200)).where(turns.c.thread_id == threads.c.id).order_by(turns.c.number)
+        query = select(threads.c.id, threads.c.created_at, opening.limit(1).scalar_subquery().label("title"))
+        query = query.where(threads.c.owner == owner, threads.c.agent == agent, threads.c.kind.in_(CONVERSATIONAL))
+        return await self._database.page(TitledThread, query, threads, page)
 
     async def bind(self, thread: Thread, conversation_id: str) -> Thread:
         """Returns the thread with the conversation that was bound to it first."""

@@ -1,6 +1,8 @@
 """Each thread's queue of turns. Every change is first-write-wins, since two attempts at a turn can overlap."""
 
-from sqlalchemy import bindparam, func, select, update
+from typing import Any
+
+from sqlalchemy import ScalarSelect, bindparam, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.ext.asyncio import AsyncConnection
 
@@ -73,9 +75,15 @@ class TurnQueue:
     async def transcript(self, thread_id: str, after: str | None = None, limit: int | None = None) -> list[Turn]:
         query = select(turns).where(turns.c.thread_id == thread_id)
         if after:
-            last = turns.alias()
-            query = query.where(turns.c.number > select(last.c.number).where(last.c.id == after).scalar_subquery())
+            query = query.where(turns.c.number > _number_of(after))
         return await self._database.all(Turn, query.order_by(turns.c.number).limit(limit))
+
+    async def latest(self, thread_id: str, before: str | None, limit: int) -> list[Turn]:
+        """Oldest first."""
+        query = select(turns).where(turns.c.thread_id == thread_id)
+        if before:
+            query = query.where(turns.c.number < _number_of(before))
+        return (await self._database.all(Turn, query.order_by(turns.c.number.desc()).limit(limit)))[::-1]
 
     async def unsettled(self, thread_id: str, limit: int | None = None) -> list[Turn]:
         return await self._database.all(Turn, _WAITING, {"thread": thread_id, "limit": limit})
@@ -116,3 +124,8 @@ class TurnQueue:
                 await append_in(transaction, entry_of(turn, TurnSettled(settlement=settlement)))
                 return settlement
         return (await self.get(turn.id)).settlement or settlement
+
+
+def _number_of(turn_id: str) -> ScalarSelect[Any]:
+    other = turns.alias()
+    return select(other.c.number).where(other.c.id == turn_id).scalar_subquery()

@@ -21,9 +21,9 @@ class Users:
     async def create(self, name: str) -> str:
         """Returns the credential, which cannot be read again. A revoked user gets their threads back."""
         token = f"outlast_{secrets.token_urlsafe(32)}"
-        add = insert(users).values(name=_checked(name), token_hash=_hash(token), created_at=now())
+        add = insert(users).values(name=_checked(name), token_hash=token_hash(token), created_at=now())
         renew = add.on_conflict_do_update(
-            index_elements=["name"], set_={"token_hash": _hash(token)}, where=users.c.token_hash.is_(None)
+            index_elements=["name"], set_={"token_hash": token_hash(token)}, where=users.c.token_hash.is_(None)
         )
         if not (await self._database.execute(renew)).rowcount:
             raise Conflict(f"{name} has a credential. To replace it, first run `outlast users revoke {name}`.")
@@ -39,11 +39,11 @@ class Users:
         return {user.name: user.token_hash is not None for user in found}
 
     async def holder_of(self, token: str) -> str | None:
-        found = await self._database.execute(select(users.c.name).where(users.c.token_hash == _hash(token)))
+        found = await self._database.execute(select(users.c.name).where(users.c.token_hash == token_hash(token)))
         return found.scalar()
 
 
-def _hash(token: str) -> str:
+def token_hash(token: str) -> str:
     """A fast hash is enough for 256 random bits. Slow ones are for passwords, which can be guessed."""
     return hashlib.sha256(token.encode()).hexdigest()
 

@@ -28,9 +28,7 @@ async def export(run_id: str, output: Path | None) -> int:
     check_writable(output)
     async with open_session(load_settings(), ["postgres"]) as session:
         store = session.store
-        run = await store.runs.get(run_id)
-        if run.result is None:
-            raise UsageError(f"Run {run.id} is unfinished. `outlast resume {run.id}` finishes it.")
+        run = await store.runs.finished(run_id)
         threads = await store.threads.of_run(run.id)
         with _open(output, "wb") as file:
             file.write(ExportHead(outlast_export=1, run=run, threads=len(threads)).model_dump_json().encode() + b"\n")

@@ -4,8 +4,8 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
 
 from domain.crash.matrix import Matrix
+from domain.wording import explanation
 from outlast.terminal import plain
-from outlast.views.crash import explanation
 
 
 def write_matrix(matrix: Matrix, file: Path) -> None:

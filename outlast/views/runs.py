@@ -2,16 +2,15 @@
 
 from rich.tree import Tree
 
-from domain.compare import Comparison
 from domain.crash.matrix import Matrix
-from domain.fallback import FallbackResult
 from domain.orchestrators import Node
+from domain.results import result_of
 from domain.runs import Run, RunStatus
+from domain.wording import caveats, conclusion
 from outlast.exits import Exit
 from outlast.terminal import out, plain, print_json, print_line
-from outlast.views.compare import print_comparison
 from outlast.views.crash import print_matrix
-from outlast.views.fallback import print_fallback
+from outlast.views.sides import print_sides
 
 _EXITS: dict[RunStatus, Exit] = {"completed": Exit.PASSED, "failed": Exit.FAILED}
 
@@ -31,15 +30,14 @@ def summary(run: Run) -> dict[str, object]:
 def print_run(run: Run, as_json: bool, *, interrupted: bool = False) -> Exit:
     if as_json:
         print_json(run.result or summary(run))
-    elif run.result is None:
+    elif (result := result_of(run)) is None:
         print_line(f"Run {run.id} is unfinished: {run.title}")
         print_line(f"`outlast resume {run.id}` finishes it, and `outlast cancel {run.id}` stops it.")
-    elif run.kind in ("crash", "swap"):
-        print_matrix(Matrix.model_validate(run.result))
-    elif run.kind == "fallback":
-        print_fallback(FallbackResult.model_validate(run.result))
     else:
-        print_comparison(Comparison.model_validate(run.result))
+        print_matrix(result) if isinstance(result, Matrix) else print_sides(result)
+        for caveat in caveats(result):
+            print_line(caveat)
+        print_line(conclusion(result), "bold")
     return Exit.INTERRUPTED if interrupted else _EXITS.get(run.status, Exit.INCONCLUSIVE)
 
 

@@ -66,5 +66,5 @@ async def test_it_ends_with_a_plain_answer_and_leaves_nothing_running(swaps):
 
     shown = (await outlast("show", product.json["run_id"])).out
 
-    assert shown.splitlines()[-1].startswith("Does exactly-once survive the swap? Yes")
+    assert "Does exactly-once survive the swap? Yes" in shown.splitlines()[-1]
     assert outlast.processes() == []

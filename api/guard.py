@@ -1,0 +1,38 @@
+"""Keeps other sites' pages from using the API through the owner's browser."""
+
+from urllib.parse import urlsplit
+
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from api.errors import error_response
+
+_OWN_HOSTS = ("127.0.0.1", "localhost", "::1")
+
+
+class SameOriginOnly:
+    """A cookie is sent to every port of a host, so `SameSite` alone would trust any other local server."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http" and (objection := _objection(scope["method"], Headers(scope=scope))):
+            await error_response(403, objection)(scope, receive, send)
+        else:
+            await self._app(scope, receive, send)
+
+
+def _objection(method: str, headers: Headers) -> str | None:
+    host = headers.get("host", "")
+    try:
+        is_ours = urlsplit(f"//{host}").hostname in _OWN_HOSTS
+    except ValueError:
+        is_ours = False
+    if not is_ours:
+        return "Outlast answers only at 127.0.0.1 and localhost."
+    follows_a_link = method == "GET" and headers.get("sec-fetch-dest") == "document"
+    from_elsewhere = headers.get("sec-fetch-site") in ("same-site", "cross-site") and not follows_a_link
+    if from_elsewhere or headers.get("origin", f"http://{host}") != f"http://{host}":
+        return "Requests from another origin are refused."
+    return None

@@ -1,0 +1,1 @@
+"""The web pages, for the stack's owner, and the report that is made from the same templates."""

@@ -1,0 +1,24 @@
+"""One HTML file that holds some runs whole, and loads nothing."""
+
+from collections.abc import Sequence
+
+from markupsafe import Markup
+
+from adapters.postgres.store import Store
+from api.pages.render import HERE, render
+from domain.base import now
+from domain.crash.matrix import Matrix
+from domain.crash.summary import by_cell
+from domain.crash.timeline import timeline_of
+from domain.results import result_of
+from domain.runs import Run
+from domain.wording import worst
+
+
+async def report_of(store: Store, runs: Sequence[Run], outlast_version: str) -> str:
+    results = [(run, result_of(run)) for run in runs]
+    # Of a cell's repeats, the one that its link leads to.
+    trials = [worst(cell) for _, r in results if isinstance(r, Matrix) for cell in by_cell(r.trials).values()]
+    timelines = {trial.trial_id: timeline_of(await store.history.read(trial.trial_id)) for trial in trials}
+    style = Markup((HERE / "static" / "style.css").read_text(encoding="utf-8"))
+    return render("report.html", results=results, timelines=timelines, style=style, made=now(), version=outlast_version)

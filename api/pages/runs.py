@@ -1,0 +1,122 @@
+"""The pages of runs: start a comparison, list every run, and read one down to a trial's timeline."""
+
+from typing import Annotated, get_args
+
+from fastapi import APIRouter, Form, Query, Request, Response
+
+from activities.patience import patiently
+from api.pages.conversations import Before
+from api.pages.web import OWNER_ONLY, FormId, FormText, PathId, page, see, typed, unchanged
+from api.services import Services, Uses
+from domain.base import digest
+from domain.compare import CompareRequest
+from domain.conversation import OWNER
+from domain.crash.matrix import Matrix
+from domain.crash.timeline import timeline_of
+from domain.errors import NotFound, OutlastError, Unavailable
+from domain.orchestrators import Node, OrchestratorName
+from domain.paging import Page
+from domain.progress import PROGRESS_KINDS, progress_of
+from domain.results import RESULT_TYPES, result_of
+from domain.runs import Run, RunFilter, RunStatus
+from domain.text import validated
+
+router = APIRouter(dependencies=OWNER_ONLY)
+
+Choice = Annotated[str, Query(max_length=200, pattern=r"^[^\x00]*$")]
+_START_PATIENCE_S = 20
+
+
+@router.get("/")
+async def home() -> Response:
+    return see("/compare")
+
+
+@router.get("/compare")
+@router.get("/smithers/compare")
+async def new_comparison(services: Uses, request: Request) -> Response:
+    return page(
+        request, "compare.html", runs=await services.store.runs.page(OWNER, RunFilter(kind="compare"), Page(limit=8))
+    )
+
+
+@router.post("/compare")
+async def compare(
+    services: Uses, key: FormId, orchestrator: Annotated[OrchestratorName, Form()], text: FormText = ""
+) -> Response:
+    wanted = validated(CompareRequest, {"prompt": typed(text)})
+    await services.make_ready(orchestrator)
+    key = f"compare-{digest(key, wanted.prompt)}"
+    execution = await services.orchestrators[orchestrator].start("Compare", wanted, key, wanted.prompt)
+
+    async def stored() -> Run:
+        try:
+            return await services.store.runs.get(execution.run_id)
+        except NotFound:
+            raise Unavailable("The run was started, and has yet to take its first step. Look under Runs.") from None
+
+    return see(f"/runs/{(await patiently(stored, _START_PATIENCE_S)).id}")
+
+
+@router.get("/runs")
+async def list_runs(
+    services: Uses, request: Request, kind: Choice = "", status: Choice = "", text: Choice = "", before: Before = None
+) -> Response:
+    chosen, wanted = RunFilter(kind=kind, status=status, text=text), Page(before=before)
+    runs = await services.store.runs.page(OWNER, chosen, wanted)
+    choices = {"kind": RESULT_TYPES, "status": get_args(RunStatus)}
+    return page(request, "runs.html", runs=runs, chosen=chosen, choices=choices, has_more=len(runs) == wanted.limit)
+
+
+@router.get("/runs/{run_id}")
+async def show_run(services: Uses, request: Request, run_id: PathId) -> Response:
+    store, run = services.store, await _own_run(services, run_id)
+    threads = [] if run.result else await store.threads.of_run(run.id)
+    version = "ended" if run.result else await store.history.version([thread.id for thread in threads])
+    if unchanged(request, version):
+        return Response(status_code=204)
+    live = [
+        (thread, progress_of(await store.history.read(thread.id, kinds=PROGRESS_KINDS)))
+        for thread in threads
+        if thread.kind != "trial"
+    ]
+    context = {"result": result_of(run), "live": live, "begun": len(threads), "temporal_ui": services.temporal_ui_url}
+    return page(request, "run.html", run=run, version=version, **context)
+
+
+@router.post("/runs/{run_id}")
+async def cancel_run(services: Uses, run_id: PathId) -> Response:
+    run = await _own_run(services, run_id)
+    await services.orchestrators[run.execution.orchestrator].cancel(run.execution)
+    return see(f"/runs/{run.id}")
+
+
+@router.get("/runs/{run_id}/tree")
+async def show_tree(services: Uses, request: Request, run_id: PathId) -> Response:
+    execution = (await _own_run(services, run_id)).execution
+    try:
+        await services.make_ready(execution.orchestrator)
+        tree = await services.orchestrators[execution.orchestrator].tree(execution)
+    except OutlastError as error:
+        tree = Node(label=f"There is no execution tree. {error}")
+    return page(request, "tree.html", tree=tree)
+
+
+@router.get("/runs/{run_id}/trials/{trial_id}")
+async def show_trial(services: Uses, request: Request, run_id: PathId, trial_id: PathId) -> Response:
+    run = await _own_run(services, run_id)
+    matrix = result_of(run)
+    trials = matrix.trials if isinstance(matrix, Matrix) else ()
+    trial = next((trial for trial in trials if trial.trial_id == trial_id), None)
+    if trial is None:
+        raise NotFound(f"This run has no trial {trial_id}.")
+    repeats = [other for other in trials if (other.subject, other.scenario) == (trial.subject, trial.scenario)]
+    timeline = timeline_of(await services.store.history.read(trial_id))
+    return page(request, "trial.html", run=run, result=matrix, trial=trial, repeats=repeats, timeline=timeline)
+
+
+async def _own_run(services: Services, run_id: str) -> Run:
+    run = await services.store.runs.get(run_id)
+    if run.owner != OWNER:
+        raise NotFound(f"There is no run {run_id}.")
+    return run

@@ -1,0 +1,74 @@
+"""What every page route needs: its visitor's right to be here, and a way to answer."""
+
+import secrets
+from typing import Annotated, Any
+
+from fastapi import Depends, Form, HTTPException, Path, Request, Response
+from fastapi.responses import HTMLResponse, RedirectResponse
+
+from api.pages.render import render
+from api.services import Services, Uses
+from domain.conversation import OWNER, Thread
+from domain.errors import NotFound
+from domain.text import ID_PATTERN
+
+PathId = Annotated[str, Path(pattern=ID_PATTERN)]
+FormId = Annotated[str, Form(pattern=ID_PATTERN)]
+FormText = Annotated[str, Form()]
+
+_HEADERS = {
+    "content-security-policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "referrer-policy": "same-origin",
+    "x-content-type-options": "nosniff",
+    "cache-control": "no-store",
+}
+
+
+def cookie_name(request: Request) -> str:
+    """Browsers share cookies between ports, and so between stacks."""
+    return f"outlast_{request.url.port}"
+
+
+async def is_signed_in(services: Services, request: Request) -> bool:
+    return await services.store.sessions.is_open(request.cookies.get(cookie_name(request), ""))
+
+
+async def _owner_only(services: Uses, request: Request) -> None:
+    if not await is_signed_in(services, request):
+        raise HTTPException(401, "You are not signed in. Run `outlast up`, and open the link that it prints.")
+
+
+OWNER_ONLY = [Depends(_owner_only)]
+
+
+async def own_thread(services: Services, thread_id: str) -> Thread:
+    """The owner runs the stack, and still does not read other users' threads."""
+    thread = await services.store.threads.get(thread_id)
+    if thread.owner != OWNER:
+        raise NotFound(f"There is no thread {thread_id}.")
+    return thread
+
+
+def page(request: Request, template: str, status: int = 200, **context: Any) -> Response:
+    # Each form carries a key, so that sending it twice does its work once.
+    shared = {
+        "path": request.url.path,
+        "agents": request.app.state.services.agent_tokens.keys(),
+        "key": secrets.token_hex(8),
+    }
+    return HTMLResponse(render(template, **shared, **context), status, _HEADERS)
+
+
+def unchanged(request: Request, version: object) -> bool:
+    """A live page asks again and again, and says which version it has."""
+    return request.query_params.get("has") == str(version)
+
+
+def see(path: str) -> Response:
+    return RedirectResponse(path, 303, _HEADERS)
+
+
+def typed(text: str) -> str:
+    """A browser sends each line break of a form as CR LF."""
+    return text.replace("\r\n", "\n")

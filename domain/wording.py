@@ -1,0 +1,121 @@
+"""Results in words, the same in the terminal, on a page and in a report."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+
+from domain.compare import Comparison
+from domain.conditions import SCRIPTED
+from domain.crash.matrix import Matrix
+from domain.crash.summary import summarise
+from domain.crash.verdict import Trial
+from domain.fallback import FallbackResult
+from domain.sides import Side
+
+MEASURES: dict[str, Callable[[Side], str | None]] = {
+    "Version": lambda side: side.version,
+    "Model": lambda side: side.model,
+    "Outcome": lambda side: f"{side.outcome}, after an outage" if side.interrupted else side.outcome,
+    "First token": lambda side: _number(side.first_token_ms, " ms"),
+    "Total time": lambda side: _number(side.total_ms, " ms"),
+    "Model calls": lambda side: _with_part(side.model_calls, side.subagent_model_calls, "by the subagent"),
+    "Tool calls": lambda side: _with_part(side.tool_calls, side.framework_tool_calls, "more of its own"),
+    "Tokens in": lambda side: _number(side.input_tokens),
+    "Tokens out": lambda side: _number(side.output_tokens),
+    "Cost": lambda side: None if side.cost_usd is None else f"${side.cost_usd:.4f}",
+}
+
+
+def conclusion(result: Comparison | FallbackResult | Matrix) -> str:
+    if isinstance(result, Comparison):
+        review = result.review
+        return f"Preferred in this run: {review.winner or 'neither'}. {review.reason} ({review.reviewer}, blind)"
+    if isinstance(result, FallbackResult):
+        return f"Answered by: {result.answered_by or 'nobody'}. {result.first.reason}"
+    if result.request.controls:
+        met = sum(map(result.is_as_it_should_be, result.trials))
+        return f"{met} of {result.planned} controls got the finding that they must get."
+    counts = Counter(trial.verdict for trial in result.trials)
+    tally = f"{counts['pass']} passed, {counts['fail']} failed, {counts['unknown']} unknown."
+    return (
+        f"{tally} Does exactly-once survive the swap? {_swap_answer(result)}" if result.request.orchestrators else tally
+    )
+
+
+def caveats(result: Comparison | FallbackResult | Matrix) -> list[str]:
+    if isinstance(result, Matrix):
+        missing = result.planned - len(result.trials)
+        said = {
+            f"{missing} trials did not finish.": missing > 0,
+            f"Outlast itself was interrupted in {result.superseded} trials, which have no verdict.": result.superseded,
+            "The effect store ran without its unique key.": result.request.without_unique_key,
+            **{f"Not applicable: {skipped.reason}": True for skipped in result.not_applicable},
+            "A rate is Wilson's 95% interval for the share of trials that fail.": bool(result.summary),
+            f"The model was scripted. A subject was nudged after {result.patience_s:g} s without progress.": True,
+        }
+    else:
+        sides = result.sides
+        said = {
+            "A turn that went through an outage has no times, and its counts include what was repeated.": any(
+                side.interrupted for side in sides
+            ),
+            "The model was scripted, so this measures the frameworks. Answer quality was not compared.": any(
+                side.model == SCRIPTED for side in sides
+            ),
+        }
+    return [sentence for sentence, holds in said.items() if holds]
+
+
+def explanation(matrix: Matrix, trial: Trial) -> list[str]:
+    cause = [f"Likely cause: {trial.likely_cause}"] if trial.likely_cause else []
+    seen = [f"Seen: {problem.seen}" for problem in trial.problems]
+    return [f"Fault: {'; '.join(trial.schedule) or 'none'}", *seen, *cause, f"Repeat it: {matrix.command_for(trial)}"]
+
+
+def worst(repeats: Sequence[Trial]) -> Trial:
+    return min(repeats, key=lambda trial: ("fail", "unknown", "pass").index(trial.verdict))
+
+
+def cell_lines(repeats: list[Trial]) -> list[str]:
+    """The effect with commits/attempts, then whatever else there is to say of these trials."""
+    lines = [_distinct(f"{t.effect} {t.effect_commits}/{t.effect_attempts}" for t in repeats)]
+    took = "" if repeats[0].recovery_s is None else f" in {repeats[0].recovery_s:.1f} s"
+    if len(repeats) > 1:
+        summary = summarise(repeats)
+        p50, p95 = summary.recovery_p50_s, summary.recovery_p95_s
+        took = "" if p50 is None else f", p50 {p50:.1f} s, p95 {p95:.1f} s"
+        if rate := summary.failure_rate:
+            bounds = f"{rate[0]:.0%} to {rate[1]:.0%}" if summary.failed else f"below {rate[1]:.0%}"
+            lines.append(f"{summary.failed} of {summary.failed + summary.passed} failed: rate {bounds}")
+    if recoveries := _distinct(trial.recovery for trial in repeats if trial.recovery != "none"):
+        lines.append(recoveries + took)
+    calls, tokens = max((trial.model_calls_paid_twice, trial.tokens_paid_twice) for trial in repeats)
+    if calls:
+        lines.append(f"+{calls} call{'s' * (calls > 1)}, {tokens:,} tokens")
+    return lines
+
+
+def who_repeated(trial: Trial) -> str:
+    steps = [f"orchestrator: {', '.join(dict.fromkeys(trial.steps_repeated))}"] if trial.steps_repeated else []
+    return "; ".join([*steps, *(f"{who}: publish" for who in dict.fromkeys(trial.repeated_by))])
+
+
+def _swap_answer(matrix: Matrix) -> str:
+    if broke := [trial.subject for trial in matrix.trials if trial.effect not in ("once", "none")]:
+        return f"No: it broke under {', '.join(dict.fromkeys(broke))}."
+    if matrix.status() != "completed":
+        return "This run cannot say, as not every trial passed."
+    if len({trial.subject.partition("+")[0] for trial in matrix.trials}) < 2:
+        return "This run cannot say, as it tried one orchestrator only."
+    return "Yes, in these trials: no extra turn, and no effect repeated or lost."
+
+
+def _distinct(values: Iterable[str]) -> str:
+    return " or ".join(dict.fromkeys(values))
+
+
+def _number(value: int | None, unit: str = "") -> str | None:
+    return None if value is None else f"{value:,}{unit}"
+
+
+def _with_part(whole: int | None, part: int | None, what: str) -> str | None:
+    return f"{whole} ({part} {what})" if part else _number(whole)

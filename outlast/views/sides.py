@@ -1,0 +1,21 @@
+"""The agents of a comparison or a fallback, side by side."""
+
+from domain.compare import Comparison
+from domain.fallback import FallbackResult
+from domain.text import shorten
+from domain.wording import MEASURES
+from outlast.terminal import out, print_line, table
+
+
+def print_sides(result: Comparison | FallbackResult) -> None:
+    sides = result.sides
+    print_line(shorten(result.prompt, 500) + "\n", "bold")
+    rows = [[label, *map(cell, sides)] for label, cell in MEASURES.items()]
+    rows.append(["Reply", *(side.failure.message if side.failure else side.text for side in sides)])
+    made = table(["", *(side.agent for side in sides)], rows)
+    made.columns[0].no_wrap = True
+    out.print(made)
+    print_line()
+    for side in sides if isinstance(result, FallbackResult) else ():
+        if side.proposal_checksum:
+            print_line(f"To decide on the proposal: outlast chat {side.agent} --thread {side.thread_id}")
