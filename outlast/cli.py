@@ -195,6 +195,17 @@ def cancel(run: RunId, json: Json = False) -> None:
 
 
 @app.command()
+def report(
+    run: Annotated[list[str], typer.Argument(metavar="RUN...")],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE")] = Path("outlast-report.html"),
+) -> None:
+    """Write some runs as one HTML file, to send to a colleague."""
+    from outlast.commands.report import report
+
+    _run(report(run, output))
+
+
+@app.command()
 def export(
     run: RunId,
     output: Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE", help="Compressed if .gz.")] = None,

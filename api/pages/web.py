@@ -50,7 +50,7 @@ async def own_thread(services: Services, thread_id: str) -> Thread:
     return thread
 
 
-def page(request: Request, template: str, status: int = 200, **context: Any) -> Response:
+def page(request: Request, template: str, status: int = 200, /, **context: Any) -> Response:
     # Each form carries a key, so that sending it twice does its work once.
     shared = {
         "path": request.url.path,

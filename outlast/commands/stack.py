@@ -11,7 +11,8 @@ from deploy.stack.messages import Order, ServiceStatus
 from deploy.stack.replaced import check_replacement
 from domain.errors import UsageError
 from outlast.exits import Exit
-from outlast.provide import stack, whole_stack
+from outlast.provide import whole_stack
+from outlast.session import open_session
 from outlast.terminal import out, print_json, print_line, say, table
 
 _SERVICES = ("temporal", "temporal-ui", "postgres", "api", "worker", *RUNTIMES, "smithers")
@@ -21,11 +22,12 @@ async def up(detach: bool, as_json: bool) -> int:
     settings = load_settings()
     # Jobs that were left in an embedded Smithers need it back, whatever new ones will run on.
     has_been_used = (settings.outlast_home / "smithers").exists()
-    async with stack(
-        settings, whole_stack(settings, "smithers" if has_been_used else "temporal"), keep=detach
-    ) as lease:
-        await lease.ready()
-        _print_services(await services_of(settings), as_json)
+    parts = whole_stack(settings, "smithers" if has_been_used else "temporal")
+    async with open_session(settings, parts, keep=detach) as session:
+        link = f"{session.wiring.api_url}/sign-in?ticket={await session.store.sessions.new_ticket()}"
+        _print_services(await services_of(settings), as_json, sign_in_url=link)
+        if not as_json:
+            print_line(f"\nSign in to the pages, once, within an hour: {link}")
         say(
             "`outlast down` stops the stack."
             if detach
@@ -33,7 +35,7 @@ async def up(detach: bool, as_json: bool) -> int:
         )
         if not detach:
             with suppress(asyncio.CancelledError):
-                await lease.lost()
+                await session.lease.lost()
     return Exit.PASSED
 
 
@@ -74,9 +76,9 @@ def _without_secrets(url: str) -> str:
     return re.sub(r"(?<=://).*@", "", url).partition("?")[0]
 
 
-def _print_services(services: list[ServiceStatus], as_json: bool) -> None:
+def _print_services(services: list[ServiceStatus], as_json: bool, **more: str) -> None:
     if as_json:
-        print_json({"services": [service.model_dump() for service in services]})
+        print_json({"services": [service.model_dump() for service in services], **more})
     elif not any(service.url for service in services):
         print_line("The stack is not running. `outlast up` starts it.")
     else:

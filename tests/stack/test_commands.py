@@ -3,13 +3,16 @@
 import asyncio
 import json
 import os
+import re
 import signal
 
+import httpx
 import psutil
 import pytest
 
 from domain.history import ModelCalled, ToolCalled, TurnSent, facts
 from tests.support.cli import ended
+from tests.support.waiting import DEADLINE_S
 
 SIDE_KEYS = {"agent", "version", "model", "outcome", "text", "model_calls", "tool_calls", "input_tokens"}
 SIDE_KEYS |= {"output_tokens", "cost_usd", "first_token_ms", "total_ms"}
@@ -167,3 +170,33 @@ async def test_compare_runs_on_either_orchestrator_and_show_prints_its_tree(runn
 
     assert comparison["orchestrator"] == on
     assert {"temporal": "ActivityTaskScheduled run_turn", "smithers": "task run_turn-eve finished"}[on] in shown
+
+
+async def test_up_prints_a_fresh_link_each_time_and_the_pages_start_smithers(running):
+    first, second = [(await running("up", "--detach", "--json")).json["sign_in_url"] for _ in range(2)]
+
+    async with httpx.AsyncClient(follow_redirects=True, trust_env=False, timeout=DEADLINE_S) as browser:
+        home = await browser.get(second)
+        started = await browser.post(
+            home.url, data={"key": "k", "orchestrator": "smithers", "text": "What is a lease?"}
+        )
+
+    assert first != second
+    assert (home.status_code, started.status_code) == (200, 200)
+    assert "Smithers" in started.text
+
+
+async def test_a_report_stands_alone_and_holds_no_secret(running, tmp_path):
+    compared = (await running("compare", "What is a lease?", "--json")).json["run_id"]
+    crashed = (await running("crash", "--agents=eve", "--scenarios=kill-after-effect", "--json")).json["run_id"]
+
+    assert (await running("report", compared, crashed, "--output", tmp_path / "r.html")).status == 0
+
+    report = (tmp_path / "r.html").read_text()
+    assert report.index("The answers are the same") < report.index("<svg") < report.index("Versions and method")
+    assert set(re.findall(r'href="(.)', report)) == {"#"}
+    assert set(re.findall(r'href="#(.*?)"', report)) <= set(re.findall(r'id="(.*?)"', report))
+    assert not re.search(r"<script|src=|url\(", report)
+    assert not [
+        secret for secret in json.loads((running.home / "credentials.json").read_text()).values() if secret in report
+    ]
