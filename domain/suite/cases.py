@@ -1,0 +1,23 @@
+"""A case: what is said to an agent, and what its final reply must hold."""
+
+from pydantic import Field
+
+from domain.base import Json, Value
+from domain.text import Prompt
+
+MAX_CASES = 100_000
+MAX_TURNS = 50
+
+
+class Check(Value):
+    type: str
+    values: tuple[str, ...] = ()
+    negated: bool = False
+
+
+class Case(Value):
+    id: str
+    turns: tuple[Prompt, ...] = Field(min_length=1, max_length=MAX_TURNS)
+    group: str | None = Field(default=None, description="Cases of one group count as one observation.")
+    checks: tuple[Check, ...] = ()
+    metadata: dict[str, Json] = {}
