@@ -4,8 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from charset_normalizer import from_bytes
-
+from adapters.text_files import decode
 from domain.corpus import Document
 from domain.errors import UsageError
 
@@ -81,20 +80,7 @@ def _document(folder: Path, path: Path) -> Document:
     name = path.relative_to(folder).as_posix()
     if _shown(name) != name:
         raise UsageError(f"The name of {_shown(path)} is not valid Unicode. Rename it.")
-    # Legacy encodings can only be guessed, and a wrong guess would be quoted as the document's own words.
-    # The threshold is off because valid Unicode is accepted however odd it looks.
-    decoded = from_bytes(
-        path.read_bytes(),
-        cp_isolation=["utf_8", "utf_16", "utf_32"],
-        threshold=float("inf"),
-        preemptive_behaviour=False,
-    ).best()
-    if decoded is None:
-        raise UsageError(f"{_shown(path)} is not Unicode text. Save it as UTF-8.")
-    text = str(decoded)
-    if "\0" in text:
-        raise UsageError(f"{_shown(path)} holds NUL characters, which cannot be stored. Save it as plain UTF-8 text.")
-    return Document(name=name, text=text.replace("\r\n", "\n").replace("\r", "\n"))
+    return Document(name=name, text=decode(path.read_bytes(), _shown(path)))
 
 
 def _shown(path: Path | str) -> str:

@@ -1,0 +1,130 @@
+"""What a reply can be checked for, and how promptfoo's `__expected` cells spell it."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NoReturn
+
+import regex
+
+from domain.errors import UsageError
+from domain.suite.cases import Check
+from domain.text import shorten
+
+REGEX_SECONDS = 1.0
+
+
+@dataclass(frozen=True)
+class Unsupported:
+    """A check that promptfoo has and Outlast lacks."""
+
+    type: str
+
+
+def passes(check: Check, reply: str) -> bool:
+    try:
+        return _TESTS[check.type](check.values, reply) != check.negated
+    except TimeoutError:
+        # Nothing was shown either way, so a negated check fails too.
+        return False
+
+
+def parse_check(cell: str, fill: Callable[[str], str] = str) -> Check | Unsupported:
+    """`fill` is applied to each value once the cell is split, so what it inserts is never read as syntax."""
+    cell = cell.strip()
+    found = _SYNTAX.fullmatch(cell)
+    kind, value = (found["type"], (found["value"] or "").strip()) if found else ("equals", cell)
+    if kind not in _TESTS:
+        return Unsupported(kind)
+    if value.startswith(_REFERENCES):
+        return Unsupported(next(prefix for prefix in _REFERENCES if value.startswith(prefix)))
+    negated = bool(found and found["not"])
+    if kind.endswith("-json"):
+        return Unsupported(f"{kind} with a schema") if value else Check(type=kind, negated=negated)
+    parts = _listed(value) if kind.endswith(("-any", "-all")) else [value]
+    values = tuple(fill(part) for part in parts if part)
+    if not values or not all(values):
+        raise UsageError(f'The check "{shorten(cell, 60)}" has no value. Give it one, as in "{kind}: text".')
+    if kind == "regex":
+        _compile(values[0])
+    return Check(type=kind, values=values, negated=negated)
+
+
+def _listed(value: str) -> list[str]:
+    return [
+        found[1].replace('""', '"') if found[1] is not None else found[2].replace("\\,", ",").strip()
+        for found in _LIST_ITEM.finditer(value)
+    ]
+
+
+def _compile(pattern: str) -> None:
+    try:
+        regex.compile(pattern)
+    # The library lets more than its own error out of a malformed pattern.
+    except (regex.error, RecursionError, OverflowError, ValueError, KeyError) as error:
+        raise UsageError(f'The regex "{shorten(pattern, 60)}" is not valid: {error}. Correct it.') from None
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFC", text.casefold())
+
+
+def _found(values: Sequence[str], reply: str, fold: Callable[[str], str] = str) -> list[bool]:
+    reply = fold(reply)
+    return [fold(value) in reply for value in values]
+
+
+def _refuse(constant: str) -> NoReturn:
+    raise ValueError(f"{constant} is not JSON.")
+
+
+def _is_json(reply: str) -> bool:
+    try:
+        _JSON.decode(reply)
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+def _contains_json(reply: str) -> bool:
+    """Only an object counts, since a citation such as [1] is a JSON list."""
+    for start in _OBJECT_START.finditer(reply):
+        try:
+            _JSON.raw_decode(reply, start.start())
+        except (ValueError, RecursionError):
+            continue
+        return True
+    return False
+
+
+_TESTS: dict[str, Callable[[Sequence[str], str], bool]] = {
+    "equals": lambda values, reply: reply.strip() == values[0],
+    "contains": lambda values, reply: values[0] in reply,
+    "contains-any": lambda values, reply: any(_found(values, reply)),
+    "contains-all": lambda values, reply: all(_found(values, reply)),
+    "icontains": lambda values, reply: all(_found(values, reply, _folded)),
+    "icontains-any": lambda values, reply: any(_found(values, reply, _folded)),
+    "icontains-all": lambda values, reply: all(_found(values, reply, _folded)),
+    "starts-with": lambda values, reply: reply.lstrip().startswith(values[0]),
+    "regex": lambda values, reply: regex.search(values[0], reply, timeout=REGEX_SECONDS) is not None,
+    "is-json": lambda _, reply: _is_json(reply),
+    "contains-json": lambda _, reply: _contains_json(reply),
+}
+
+# promptfoo's other types. Families are matched whole, so that a new member is not taken for text to equal.
+_OTHER_TYPES = (
+    r"(?:contains|context|is|model-graded|rouge|trace)(?:-[a-z0-9]+)+|[a-z]+-(?:relevance|rubric)"
+    r"|bleu|classifier|cost|factuality|finish-reason|g-eval|gleu|guardrails|javascript|latency|levenshtein"
+    r"|max-score|meteor|moderation|perplexity|perplexity-score|pi|python|ruby|select-best|similar|skill-used"
+    r"|tool-call-f1|webhook|word-count|(?:eval|fn|grade|promptfoo|trajectory)(?=:)"
+)
+_SYNTAX = re.compile(
+    rf"(?P<not>not-)?(?P<type>{'|'.join(_TESTS)}|{_OTHER_TYPES})(?:\([\d.]+\))?(?::(?P<value>.*))?", re.DOTALL
+)
+_REFERENCES = ("file://", "package:")
+_LIST_ITEM = re.compile(r'\s*"((?:[^"]|"")*)"\s*(?:,|\Z)|((?:\\,|[^,])+),?')
+_OBJECT_START = re.compile(r'\{(?=\s*(?:\}|"(?:[^"\\]|\\.)*+"\s*:))')
+# Python refuses to convert a very long integer, which is JSON all the same.
+_JSON = json.JSONDecoder(parse_int=str, parse_constant=_refuse)
