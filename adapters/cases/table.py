@@ -16,6 +16,7 @@ _PROMPTS = frozenset({"prompt", "turns"})
 _KNOWN = _PROMPTS | {"id", "question_id", "group", "expected"}
 # Their spaces are all that parts them from the prompt.
 _UNTRIMMED = ("__prefix", "__suffix")
+_FORMULA_ERRORS = frozenset({"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"})
 
 Row = tuple[int, Sequence[str]]
 
@@ -87,6 +88,9 @@ def _fields(cells: Sequence[str], names: Sequence[str]) -> dict[str, Json]:
                 f'It has more cells than headers: "{shorten(text, 40)}" is in column {column}, which has no name. '
                 "Name the column, or put double quotes around text that holds the separator."
             )
+    for name in ("prompt", "expected"):
+        if fields.get(name) in _FORMULA_ERRORS:
+            raise UsageError(f'"{name}" is the spreadsheet error {fields[name]}. Mend the formula, or clear the cell.')
     if fields.get("turns"):
         fields["turns"] = _turns(fields["turns"])
     if fields.get("expected", "").startswith("["):

@@ -26,7 +26,7 @@ def read_workbook(data: bytes, placeholders: frozenset[str]) -> Iterator[Entry]:
         _check_size(data)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         sheets = {
-            sheet.name: _rows(book.get_sheet_by_name(sheet.name))
+            sheet.name: _rows(book.get_sheet_by_name(sheet.name, load_merged_cells=True))
             for sheet in book.sheets_metadata
             if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
         }

@@ -24,8 +24,6 @@ def load_yaml(text: str) -> Json:
     try:
         for event in yaml.parse(text, Loader=_LOADER):
             tree.add(event)
-    except UsageError as problem:
-        raise fault(f"line {event.start_mark.line + 1}", problem) from None
     except yaml.MarkedYAMLError as error:
         mark = error.context_mark if error.context == "while scanning a quoted scalar" else error.problem_mark
         raise fault(
@@ -56,6 +54,12 @@ class _Tree:
         self._aliased = 0
 
     def add(self, event: Any) -> None:
+        try:
+            self._add(event)
+        except UsageError as problem:
+            raise fault(f"line {event.start_mark.line + 1}", problem) from None
+
+    def _add(self, event: yaml.Event) -> None:
         if isinstance(event, yaml.ScalarEvent):
             # Programs write a missing value so, and as text it would put all such cases in one group.
             missing = not event.style and event.value in ("null", "~")

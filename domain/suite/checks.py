@@ -68,7 +68,8 @@ def _compile(pattern: str) -> None:
 
 
 def _folded(text: str) -> str:
-    return unicodedata.normalize("NFC", text.casefold())
+    """Pasted text brings no-break spaces and split accents, which look no different from the plain ones."""
+    return unicodedata.normalize("NFC", text.casefold()).replace("\xa0", " ").replace("\u202f", " ")
 
 
 def _found(values: Sequence[str], reply: str, fold: Callable[[str], str] = str) -> list[bool]:
