@@ -2,8 +2,8 @@
 
 import asyncio
 from collections.abc import Sequence
-from functools import partial
 
+from activities.reviewer import Reviewer
 from activities.turn_steps import Steps
 from activities.turns import Turns
 from adapters.postgres.store import Store
@@ -15,7 +15,7 @@ from domain.errors import UsageError
 from domain.fallback import Classified, FallbackRequest, FallbackResult, FallbackStart, classify
 from domain.history import Entry
 from domain.jobs import comparison_id
-from domain.review import Review, cited_sources, judge_by_rules, review_blind
+from domain.review import Review
 from domain.runs import Execution, Run
 from domain.sides import Side, measure
 from domain.steps import Done, Measured, Opened, RunRef, TurnOrder
@@ -25,9 +25,10 @@ _KEY = "request"
 
 
 class RunSteps:
-    def __init__(self, store: Store, turns: Turns, default_conditions: Conditions) -> None:
+    def __init__(self, store: Store, turns: Turns, reviewer: Reviewer, default_conditions: Conditions) -> None:
         self._store = store
         self._turns = turns
+        self._reviewer = reviewer
         self._default_conditions = default_conditions
 
     def steps(self) -> Steps:
@@ -55,9 +56,9 @@ class RunSteps:
     async def review(self, ref: RunRef) -> Review:
         run = await self._store.runs.get(ref.run_id)
         first, second = _sides(run)
-        sources = cited_sources(first.text or "") | cited_sources(second.text or "")
-        documents = {d.name: d.text for d in await self._store.corpora.documents(run.conditions.corpus_id, sources)}
-        review = review_blind(run.id, (first, second), partial(judge_by_rules, documents))
+        if Review.__name__ in run.notes:
+            return run.noted(Review)
+        review = await self._reviewer.review(run.id, run.conditions, [run.request["prompt"]], (first, second))
         return await self._store.runs.note(run.id, review)
 
     async def persist_comparison(self, ref: RunRef) -> Comparison:
@@ -100,13 +101,13 @@ class RunSteps:
         return Done()
 
     async def _create(self, kind: ThreadKind, execution: Execution, request: CompareRequest) -> tuple[Run, int]:
-        check_agents(request.agents, self._turns.agents)
         owner, conditions, depth = OWNER, self._default_conditions, 0
         if request.job_id:
             parent = await self._parent_thread(request.job_id, execution)
             owner, conditions, depth = parent.owner, parent.conditions, parent.depth + 1
         elif request.conditions_id:
             conditions = await self._store.runs.conditions(request.conditions_id)
+        check_agents(request.agents, [*self._turns.agents, *conditions.agents])
         run = Run(
             id=execution.run_id,
             kind=kind,

@@ -16,7 +16,7 @@ from domain.agents import Agent, NativeEvent, TurnReader
 from domain.base import now
 from domain.conversation import Receipt, Settlement, Thread, Turn
 from domain.errors import BadReply, OutlastError, Unavailable, UsageError
-from domain.history import CancelRequested, Interrupted, TurnSent, kinds
+from domain.history import CancelRequested, Interrupted, ProviderWaited, TurnSent, kinds
 from domain.structured import with_fallback_data
 
 # How long a framework has to confirm a cancel. After that the turn is settled without it.
@@ -25,15 +25,15 @@ _CANCEL_GRACE_S = 5
 
 class Turns:
     def __init__(
-        self, store: Store, agents: Mapping[str, Agent], connect: Callable[[Thread, str], Agent] | None = None
+        self, store: Store, agents: Mapping[str, Agent], connect: Callable[[Thread], Agent | None] | None = None
     ) -> None:
-        """`connect` reaches a thread that has a process of its own."""
+        """`connect` reaches the agent of a thread that is not on one of the stack's own."""
         self._store = store
         self.agents = agents
         self._connect = connect
 
     async def preflight(self, thread: Thread) -> None:
-        async with self._agent_of(thread) as agent:
+        async with self.agent_of(thread) as agent:
             await patiently(agent.preflight, agent.endpoint.patience_s)
 
     async def run(self, turn_id: str, thread: Thread | None = None) -> Settlement:
@@ -44,7 +44,7 @@ class Turns:
         if turn.cancel_requested and not turn.started:
             return await self._store.turns.settle(turn, Settlement(outcome="cancelled"))
         thread = thread or await self._store.threads.get(turn.thread_id)
-        async with self._agent_of(thread) as agent:
+        async with self.agent_of(thread) as agent:
             attachment = Attachment(self._store, agent, thread, turn)
             return await attachment.settle(await attachment.converse())
 
@@ -57,9 +57,9 @@ class Turns:
         gave_up = Settlement.failed("unreachable", "Outlast could not follow the turn. Its logs say why.")
         return await self._store.turns.settle(await self._store.turns.get(turn_id), gave_up)
 
-    def _agent_of(self, thread: Thread) -> AbstractAsyncContextManager[Agent]:
-        if thread.agent_url and self._connect:
-            return aclosing(self._connect(thread, thread.agent_url))
+    def agent_of(self, thread: Thread) -> AbstractAsyncContextManager[Agent]:
+        if self._connect and (agent := self._connect(thread)):
+            return aclosing(agent)
         return nullcontext(self.agents[thread.agent])
 
 
@@ -149,7 +149,10 @@ class Attachment:
                 async for batch in batches:
                     self._failed_reads = 0
                     yield batch
-        except Unavailable:
+        except Unavailable as error:
+            if self._receipt.result().message is not None and self._thread.kind != "trial":
+                # Where a read is a send, reading again would run the turn again.
+                reader.settlement = Settlement.broken_by(error)
             # One broken read is only a dropped connection.
             self._failed_reads += 1
             if self._failed_reads > 1:
@@ -161,11 +164,13 @@ class Attachment:
             await self._store.history.append(entry_of(self._turn, Interrupted()))
 
     async def _reason_to_stop(self) -> Settlement:
-        timeout_s = self._thread.conditions.timeout_ms / 1000
-        requests = self._store.feed.follow(self._thread.id, kinds=kinds(CancelRequested))
+        timeout_ms = self._thread.conditions.timeout_ms
+        news = self._store.feed.follow(self._thread.id, kinds=kinds(CancelRequested, ProviderWaited))
         with suppress(TimeoutError):
-            async with asyncio.timeout(timeout_s), aclosing(requests):
-                async for page in requests:
-                    if any(entry.turn_id == self._turn.id for entry in page):
-                        return Settlement(outcome="cancelled")
-        return Settlement.failed("timeout", f"No answer came in {timeout_s:g} s (DEMO_AGENT_TIMEOUT_MS).")
+            async with asyncio.timeout(timeout_ms / 1000) as limit, aclosing(news):
+                async for page in news:
+                    for fact in (entry.fact for entry in page if entry.turn_id == self._turn.id):
+                        if not isinstance(fact, ProviderWaited):
+                            return Settlement(outcome="cancelled")
+                        limit.reschedule((limit.when() or 0) + fact.seconds)
+        return Settlement.timed_out(timeout_ms)

@@ -1,8 +1,10 @@
 """The one place that builds HTTP clients, and that turns their failures into ours."""
 
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager, suppress
+from functools import lru_cache
 from typing import Any
+from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 import httpx
@@ -12,10 +14,22 @@ from domain.agents import Endpoint
 from domain.errors import BadReply, Conflict, NotFound, Unavailable, UsageError
 from domain.text import load_agent_json, shorten
 
+MAX_REPLY_BYTES = 16_000_000
 # Longer than any framework's heartbeat, so a silent stream is a dead one.
 _TIMEOUT = httpx.Timeout(45, connect=5)
 # Shorter than the 5 s after which Node drops an idle connection under our next request.
 _LIMITS = httpx.Limits(max_connections=None, keepalive_expiry=4)
+
+
+class Rejected(Exception):
+    """The response behind one of our errors, for a caller that needs more than its kind."""
+
+    def __init__(self, status: int, headers: Mapping[str, str], body: str) -> None:
+        self.status, self.headers, self.body = status, headers, body
+
+    @classmethod
+    def behind(cls, error: BaseException) -> "Rejected | None":
+        return error.__cause__ if isinstance(error.__cause__, cls) else None
 
 
 class Service:
@@ -23,28 +37,50 @@ class Service:
 
     def __init__(self, name: str, endpoint: Endpoint) -> None:
         self.name = name
-        self._client = httpx.AsyncClient(
-            base_url=endpoint.url,
-            headers={"authorization": f"Bearer {endpoint.token}"},
-            # httpx's own pool spends more time than the calls do, once many are open. Loading the
-            # certificates is slow too, and of no use without TLS.
-            transport=AiohttpTransport(limits=_LIMITS, verify=endpoint.url.startswith("https")),
-            timeout=_TIMEOUT,
-        )
+        self._url = httpx.URL(endpoint.url)
+        self._token = endpoint.token
+        self._headers = {"authorization": f"Bearer {endpoint.token}"} if endpoint.token else {}
+        is_tls = self._url.scheme == "https"
+        proxy = getproxies().get("https") if is_tls and not proxy_bypass(self._url.host) else None
+        # httpx's own pool and client spend more time than the calls do, once many are open. Loading the
+        # certificates is slow too, and of no use without TLS.
+        self._transport = AiohttpTransport(limits=_LIMITS, verify=is_tls, proxy=httpx.Proxy(proxy) if proxy else None)
 
-    async def json(self, method: str, path: str, **options: Any) -> Any:
+    async def json(self, method: str, path: str | None, **options: Any) -> Any:
         async with self.stream(method, path, **options) as response:
-            await response.aread()
-            return load_agent_json(response.text)
+            return load_agent_json(await text_of(response))
 
     @asynccontextmanager
-    async def stream(self, method: str, path: str, **options: Any) -> AsyncIterator[httpx.Response]:
+    async def stream(
+        self,
+        method: str,
+        path: str | None,
+        *,
+        headers: Mapping[str, str] | None = None,
+        timeout: httpx.Timeout = _TIMEOUT,
+        **options: Any,
+    ) -> AsyncIterator[httpx.Response]:
+        """With no path, the call goes to the endpoint's URL exactly as it is."""
+        url = self._url if path is None else _joined(str(self._url), path)
         with self.translating():
-            async with self._client.stream(method, path, **options) as response:
+            request = httpx.Request(
+                method,
+                url,
+                headers={**self._headers, **(headers or {})},
+                extensions={"timeout": timeout.as_dict()},
+                **options,
+            )
+            response = await self._transport.handle_async_request(request)
+            try:
                 if not response.is_success:
-                    await response.aread()
-                    raise self._refusal(response)
+                    body = await text_of(response)
+                    body = body.replace(self._token, "[token]") if len(self._token) > 3 else body
+                    raise self._refusal(response.status_code, body) from Rejected(
+                        response.status_code, response.headers, body
+                    )
                 yield response
+            finally:
+                await response.aclose()
 
     @contextmanager
     def translating(self) -> Iterator[None]:
@@ -52,26 +88,39 @@ class Service:
         try:
             yield
         except (httpx.TransportError, aiohttp.ClientConnectionError, OSError) as error:
-            where = self._client.base_url.netloc.decode()
+            where = self._url.netloc.decode()
             raise Unavailable(f"{self.name} does not answer at {where}. Is it running?") from error
         except (ValueError, LookupError, TypeError, AttributeError, aiohttp.ClientError) as error:
             raise BadReply(f"{self.name}'s reply is outside its protocol: {shorten(repr(error), 200)}") from error
 
     async def aclose(self) -> None:
-        await self._client.aclose()
+        await self._transport.aclose()
 
-    def _refusal(self, response: httpx.Response) -> Exception:
-        status = response.status_code
+    def _refusal(self, status: int, body: str) -> Exception:
         if status in (401, 403):
             # The body is left out: some servers repeat the token in it.
-            return UsageError(f"{self.name} refused our token ({status}). Give both sides the same one.")
-        reason = response.text.replace("\0", "")
+            return UsageError(f"{self.name} refused our token ({status}). Check it on both sides.")
+        reason = body.replace("\0", "")
         with suppress(ValueError, LookupError, TypeError):
             reason = load_agent_json(reason)["error"]["message"]
         said = f"{self.name} answered {status}: {shorten(str(reason), 300)}"
         if status >= 500 or status in (408, 429):
             return Unavailable(said)
         return {404: NotFound, 409: Conflict}.get(status, UsageError)(said)
+
+
+async def text_of(response: httpx.Response) -> str:
+    body = bytearray()
+    async for chunk in response.aiter_bytes():
+        body += chunk
+        if len(body) > MAX_REPLY_BYTES:
+            raise ValueError(f"it is longer than {MAX_REPLY_BYTES:,} bytes")
+    return body.decode(errors="replace")
+
+
+@lru_cache(maxsize=256)
+def _joined(base: str, path: str) -> httpx.URL:
+    return httpx.URL(f"{base.rstrip('/')}/{path.lstrip('/')}")
 
 
 async def lines(response: httpx.Response) -> AsyncIterator[list[str]]:

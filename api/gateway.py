@@ -6,66 +6,135 @@ from contextlib import suppress
 
 from fastapi import APIRouter, Response
 from fastapi.responses import JSONResponse, StreamingResponse
+from fastapi.sse import format_sse_event
+from httpx_sse import EventSource
 
 from activities.checkpoints import InjectedError, Severed, pass_checkpoint
+from adapters.http import Rejected
+from adapters.models.replies import StreamedReply
 from api.callers import AgentBody, Calling
 from api.errors import error_response, status_of
 from api.openai_format import halves, whole
-from api.services import Uses
+from api.services import Services, Uses
+from domain.base import Json
 from domain.chat import ChatRequest, Completion
-from domain.errors import OutlastError
-from domain.history import Entry, ModelAnswered, ModelCalled, ModelRefused
-from domain.text import validated
+from domain.conversation import Caller
+from domain.errors import OutlastError, Unavailable
+from domain.history import Entry, Fact, ModelAnswered, ModelCalled, ModelRefused, ProviderWaited
+from domain.text import load_agent_json, validated
 
 router = APIRouter()
 
 # A framework may go on with a turn that Outlast has settled. An error would make it retry, or end the
 # whole conversation; a last word ends the turn.
-_TURN_IS_OVER = Completion(text="This turn has ended.", input_tokens=0, output_tokens=0)
+_TURN_IS_OVER = Completion(text="This turn has ended.", input_tokens=0, output_tokens=0, cost_usd=0)
 
 
 @router.post("/chat/completions", summary="Call the model")
 async def complete(services: Uses, caller: Calling, body: AgentBody) -> Response:
-    request = validated(ChatRequest, body)
-    call_id = f"chatcmpl-{secrets.token_hex(8)}"
-    settings = caller.thread.conditions.model
-    store = services.store
-    called = ModelCalled(
-        call_id=call_id, subagent=caller.subagent, asked=request.asked(), applied=settings, life=caller.life
-    )
-    await store.history.append(Entry.of(caller, called, raw=body))
+    return await _Call(services, caller, body).answer()
 
-    try:
-        await pass_checkpoint(store, caller, call_id, "before")
-        if caller.subagent and caller.thread.conditions.failures.subagent:
-            raise InjectedError(400)
-        completion = await services.model.complete(request, caller) if caller.turn else _TURN_IS_OVER
-    except (OutlastError, InjectedError) as error:
-        status = error.status if isinstance(error, InjectedError) else status_of(error)
-        await store.history.append(Entry.of(caller, ModelRefused(call_id=call_id, status=status)))
-        return error_response(status, str(error))
 
-    answered = ModelAnswered(
-        call_id=call_id,
-        input_tokens=completion.input_tokens,
-        output_tokens=completion.output_tokens,
-        text=completion.text,
-        tool_names=tuple(call.function.name for call in completion.tool_calls),
-    )
-    await store.history.append(Entry.of(caller, answered, raw=completion.model_dump(mode="json")))
-    await pass_checkpoint(store, caller, call_id, "after")
+class _Call:
+    def __init__(self, services: Services, caller: Caller, body: Json) -> None:
+        self._services = services
+        self._caller = caller
+        self._body = body
+        self._request = validated(ChatRequest, body)
+        self._conditions = caller.thread.conditions
+        self._model = self._conditions.model
+        self._id = f"chatcmpl-{secrets.token_hex(8)}"
+        self._wants_usage = bool(self._request.stream_options and self._request.stream_options.include_usage)
 
-    if not request.stream:
-        return JSONResponse(whole(call_id, settings.id, completion))
-    with_usage = bool(request.stream_options and request.stream_options.include_usage)
-    first_half, rest = halves(call_id, settings.id, completion, with_usage)
-    if not (caller.thread.conditions.traps and completion.text):
+    async def answer(self) -> Response:
+        caller = self._caller
+        asked = self._request.asked()
+        await self._record(
+            ModelCalled(call_id=self._id, subagent=caller.subagent, asked=asked, applied=self._model, life=caller.life),
+            self._body,
+        )
+        reply = None
+        try:
+            await pass_checkpoint(self._services.store, caller, self._id, "before")
+            if caller.subagent and self._conditions.failures.subagent:
+                raise InjectedError(400)
+            if caller.turn is None:
+                completion = _TURN_IS_OVER
+            elif self._model.base_url is None:
+                completion = await self._services.model.complete(self._request, caller)
+            elif self._request.stream and caller.thread.kind != "trial":
+                return await self._relay()
+            else:  # A trial needs the whole reply in hand, to hold it or to cut it in half.
+                completion, reply = await self._services.providers.complete(self._model, self._body, self._waits)
+        except (OutlastError, InjectedError) as error:
+            return error_response(await self._refused(error), str(error))
+
+        await self._answered(completion)
+        await pass_checkpoint(self._services.store, caller, self._id, "after")
+        if not self._request.stream:
+            return JSONResponse(reply or whole(self._id, self._model.id, completion))
+        first_half, rest = halves(self._id, self._model.id, completion, self._wants_usage)
+        if self._conditions.traps and completion.text:
+            return StreamingResponse(self._with_a_checkpoint(first_half, rest), media_type="text/event-stream")
         return Response(first_half + rest, media_type="text/event-stream")
 
-    async def with_a_checkpoint_between() -> AsyncIterator[bytes]:
+    async def _with_a_checkpoint(self, first_half: bytes, rest: bytes) -> AsyncIterator[bytes]:
         yield first_half
         with suppress(Severed):
-            await pass_checkpoint(store, caller, call_id, "during")
+            await pass_checkpoint(self._services.store, self._caller, self._id, "during")
             yield rest
 
-    return StreamingResponse(with_a_checkpoint_between(), media_type="text/event-stream")
+    async def _relay(self) -> Response:
+        """Passes the provider's events on as they are. Those that end the reply wait until it is recorded."""
+
+        async def events() -> AsyncIterator[bytes]:
+            reply, ending = StreamedReply(self._model), []
+            async with self._services.providers.call(self._model, self._body, self._waits) as response:
+                yield b""
+                async for event in EventSource(response).aiter_sse():
+                    if event.data and event.data != "[DONE]":
+                        reply.add(chunk := load_agent_json(event.data))
+                        if not reply.is_finished:
+                            yield format_sse_event(data_str=event.data)
+                        elif chunk.get("choices") or self._wants_usage:
+                            ending.append(event.data)
+            if not reply.is_finished:
+                raise Unavailable("The model's provider stopped in mid-reply.")
+            await self._answered(reply.completion())
+            yield b"".join(format_sse_event(data_str=data) for data in (*ending, "[DONE]"))
+
+        async def or_an_error(stream: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
+            try:
+                async for piece in stream:
+                    yield piece
+            except OutlastError as error:
+                yield format_sse_event(
+                    data_str=bytes(error_response(await self._refused(error), str(error)).body).decode()
+                )
+
+        stream = events()
+        await anext(stream)  # Until the provider has accepted the call, a refusal can still have its own status.
+        return StreamingResponse(or_an_error(stream), media_type="text/event-stream")
+
+    async def _waits(self, seconds: float) -> None:
+        await self._record(ProviderWaited(seconds=seconds))
+
+    async def _answered(self, completion: Completion) -> None:
+        answered = ModelAnswered(
+            call_id=self._id,
+            input_tokens=completion.input_tokens,
+            output_tokens=completion.output_tokens,
+            cost_usd=completion.cost_usd,
+            text=completion.text,
+            tool_names=tuple(call.function.name for call in completion.tool_calls),
+        )
+        await self._record(answered, completion.model_dump(mode="json"))
+
+    async def _refused(self, error: OutlastError | InjectedError) -> int:
+        rejected = Rejected.behind(error)
+        status = error.status if isinstance(error, InjectedError) else rejected.status if rejected else status_of(error)
+        await self._record(ModelRefused(call_id=self._id, status=status))
+        return status
+
+    async def _record(self, fact: Fact, raw: Json = None) -> None:
+        await self._services.store.history.append(Entry.of(self._caller, fact, raw=raw))

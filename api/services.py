@@ -10,6 +10,7 @@ from activities.dispatcher import Dispatcher
 from activities.job_control import JobControl
 from activities.tools import Handler
 from activities.turn_steps import Steps, TurnSteps
+from adapters.models.provider import Providers
 from adapters.postgres.store import Store
 from domain.chat import Model
 from domain.conditions import Conditions
@@ -19,7 +20,9 @@ from domain.orchestrators import Orchestrator
 @dataclass(frozen=True)
 class Services:
     store: Store
+    # The scripted one.
     model: Model
+    providers: Providers
     tools: Mapping[str, Handler]
     dispatcher: Dispatcher
     jobs: JobControl

@@ -19,12 +19,12 @@ router = APIRouter(prefix="/threads", tags=["threads"])
 
 @router.post("", status_code=201, summary="Create a thread")
 async def create_thread(services: Uses, user: User, new: NewThread) -> ThreadView:
-    check_agents([new.agent], services.agent_tokens)
     conditions = services.conditions
     if new.conditions_id:
         if user != OWNER:
             raise HTTPException(403, "Only the stack's owner may choose a thread's conditions.")
         conditions = await services.store.runs.conditions(new.conditions_id)
+    check_agents([new.agent], [*services.agent_tokens, *conditions.agents])
     thread = Thread(
         id=f"thread_{secrets.token_hex(8)}",
         owner=user,

@@ -47,6 +47,7 @@ async def serving(
     services = Services(
         store=core.store,
         model=model,
+        providers=core.providers,
         tools=ResearchTools(core.store, core.library).handlers() | JobTools(core.store, jobs).handlers(),
         dispatcher=Dispatcher(core.store, core.turns, core.conditions),
         jobs=jobs,

@@ -3,14 +3,15 @@
 import os
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import platformdirs
-from pydantic import AfterValidator, Field, ValidationError, ValidationInfo, field_validator
+from pydantic import AfterValidator, Field, ValidationError, ValidationInfo, field_validator, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 import fixtures
 from domain.conditions import Conditions, Failures
+from domain.config import PROVIDERS, Config, ModelSettings
 from domain.orchestrators import OrchestratorName
 from domain.text import explain
 
@@ -47,6 +48,8 @@ class Settings(BaseSettings):
     flue_service_token: _Token | None = None
 
     outlast_job_orchestrator: OrchestratorName = "temporal"
+    demo_model_provider: Literal["openai", "anthropic", "ai-gateway"] | None = None
+    demo_model_id: str | None = None
     demo_agent_timeout_ms: int = Field(default=300_000, ge=1, le=86_400_000)
     demo_fail_publish_attempts: int = Field(default=0, ge=0)
     demo_crash_after_effect: bool = False
@@ -74,7 +77,9 @@ class Settings(BaseSettings):
         tokens = {"eve": self.eve_service_token, "flue": self.flue_service_token, "smithers": self.smithers_api_key}
         return tokens.get(part)
 
-    def conditions(self, corpus_id: str) -> Conditions:
+    def conditions(self, corpus_id: str, config: Config | None = None) -> Conditions:
+        config = config or Config()
+        model = config.model or self._model()
         failures = Failures(
             publish_attempts=self.demo_fail_publish_attempts,
             crash_after_effect=self.demo_crash_after_effect,
@@ -82,10 +87,26 @@ class Settings(BaseSettings):
         )
         return Conditions(
             corpus_id=corpus_id,
+            model=model,
+            judge=config.judge or (model if model.base_url else None),
+            agents=config.agents,
             timeout_ms=self.demo_agent_timeout_ms,
             job_orchestrator=self.outlast_job_orchestrator,
             failures=failures,
         )
+
+    def _model(self) -> ModelSettings:
+        if not (self.demo_model_provider and self.demo_model_id):
+            return ModelSettings()
+        base_url, keys = PROVIDERS[self.demo_model_provider]
+        key = next((name for name in keys if os.environ.get(name)), keys[0])
+        return ModelSettings(id=self.demo_model_id, base_url=base_url, api_key_env=key)
+
+    @model_validator(mode="after")
+    def _names_a_whole_model(self) -> "Settings":
+        if bool(self.demo_model_provider) != bool(self.demo_model_id):
+            raise ValueError("Set both DEMO_MODEL_PROVIDER and DEMO_MODEL_ID, or neither for the scripted model.")
+        return self
 
 
 REPLACED_BY = {

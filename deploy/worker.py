@@ -7,6 +7,7 @@ from temporalio.worker import Worker
 
 from activities.crash.nemesis import Site
 from activities.crash.steps import CrashSteps
+from activities.suite.steps import SuiteSteps
 from adapters.temporal.worker import temporal_worker
 from deploy.core import Core, open_core
 from deploy.settings import Settings
@@ -17,9 +18,10 @@ from workflows.compare_backends import CompareBackends
 from workflows.crash import Crash
 from workflows.fallback import Fallback
 from workflows.research_report import ResearchReport
+from workflows.suite import Suite
 from workflows.validate_artifact import ValidateArtifact
 
-WORKFLOWS = [Compare, Fallback, ResearchReport, ValidateArtifact, CompareBackends, Crash]
+WORKFLOWS = [Compare, Fallback, ResearchReport, ValidateArtifact, CompareBackends, Crash, Suite]
 
 
 def build_worker(core: Core, settings: Settings, wiring: Wiring) -> Worker:
@@ -29,6 +31,7 @@ def build_worker(core: Core, settings: Settings, wiring: Wiring) -> Worker:
     )
     subjects = (agent_subjects(settings), orchestrator_subjects(settings, wiring))
     steps = core.steps() | CrashSteps(core.store, *subjects, site, core.conditions).steps()
+    steps |= SuiteSteps(core.store, core.turns, core.reviewer, core.conditions).steps()
     return temporal_worker(core.temporal, WORKFLOWS, steps)
 
 

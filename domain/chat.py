@@ -71,6 +71,7 @@ class Completion(Value):
     tool_calls: tuple[ToolCall, ...] = ()
     input_tokens: int | None = None
     output_tokens: int | None = None
+    cost_usd: float | None = None
 
 
 class Model(Protocol):

@@ -1,8 +1,9 @@
 """What a comparison takes and gives."""
 
 from collections.abc import Collection, Sequence
+from typing import Annotated
 
-from pydantic import Field, field_validator
+from pydantic import AfterValidator, Field
 
 from domain.base import Request, Value
 from domain.errors import UsageError
@@ -23,20 +24,22 @@ _MEASURES = (
 )
 
 
+def _two_different(agents: tuple[str, ...]) -> tuple[str, ...]:
+    if len(agents) != 2 or agents[0] == agents[1]:
+        raise ValueError("Name two different agents, such as eve and flue.")
+    return agents
+
+
+TwoAgents = Annotated[tuple[str, ...], AfterValidator(_two_different)]
+
+
 class CompareRequest(Request):
     """Text, names and ids only: anyone on the machine can start a workflow."""
 
     prompt: Prompt
-    agents: tuple[str, ...] = DEFAULT_AGENTS
+    agents: TwoAgents = DEFAULT_AGENTS
     conditions_id: Id | None = Field(default=None, description="Stored conditions. Left out: the stack's own.")
     job_id: Id | None = Field(default=None, description="The compare-backends job that this run does.")
-
-    @field_validator("agents")
-    @classmethod
-    def _two_different(cls, agents: tuple[str, ...]) -> tuple[str, ...]:
-        if len(agents) != 2 or agents[0] == agents[1]:
-            raise ValueError("Name two different agents, such as eve and flue.")
-        return agents
 
 
 def check_agents(names: Sequence[str], known: Collection[str]) -> None:

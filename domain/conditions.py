@@ -3,22 +3,13 @@
 from typing import Literal
 
 from domain.base import Value, digest
+from domain.config import AgentConfig, ModelSettings
 from domain.faults import Trap
-
-SCRIPTED = "scripted"
 
 # Ways to break the effect store, so that a check can be seen to fail. It has no unique key; or it dates
 # the text and takes its key from the result; or it does not ask for an approval; or both a turn's key and
 # its effect's hold the orchestrator's attempt number.
 StoreFlaw = Literal["no-key", "key-from-content", "no-approval", "key-from-attempt"]
-
-
-class ModelSettings(Value):
-    """What the gateway applies to every model call, whatever the framework asked for."""
-
-    id: str = SCRIPTED
-    temperature: float = 0.0
-    max_output_tokens: int = 4096
 
 
 class Failures(Value):
@@ -33,6 +24,8 @@ class Failures(Value):
 class Conditions(Value):
     corpus_id: str
     model: ModelSettings = ModelSettings()
+    judge: ModelSettings | None = None
+    agents: dict[str, AgentConfig] = {}
     timeout_ms: int = 300_000
     job_orchestrator: Literal["temporal", "smithers"] = "temporal"
     failures: Failures = Failures()
@@ -41,3 +34,8 @@ class Conditions(Value):
     @property
     def id(self) -> str:
         return digest(self.model_dump_json())
+
+    def variables(self) -> set[str]:
+        """Those that the stack must have been started with."""
+        keys = (model.api_key_env for model in (self.model, self.judge) if model)
+        return set(filter(None, [*keys, *(agent.token_env for agent in self.agents.values())]))

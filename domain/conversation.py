@@ -13,7 +13,9 @@ from domain.errors import BadReply, OutlastError, Unavailable
 OWNER = "owner"
 
 Outcome = Literal["completed", "failed", "cancelled"]
-FailureKind = Literal["unreachable", "timeout", "model_error", "agent_error", "bad_reply", "refused"]
+FailureKind = Literal[
+    "unreachable", "timeout", "model_unavailable", "model_error", "agent_error", "bad_reply", "refused"
+]
 ThreadKind = Literal["direct", "compare", "fallback", "trial"]
 # A person can write to these and decide on their proposals. A compare run's thread ends at its proposal.
 CONVERSATIONAL: tuple[ThreadKind, ...] = ("direct", "fallback")
@@ -36,6 +38,10 @@ class Settlement(Value):
     @classmethod
     def failed(cls, kind: FailureKind, message: str) -> "Settlement":
         return cls(outcome="failed", failure=Failure(kind=kind, message=message))
+
+    @classmethod
+    def timed_out(cls, timeout_ms: int) -> "Settlement":
+        return cls.failed("timeout", f"No answer came in {timeout_ms / 1000:g} s (DEMO_AGENT_TIMEOUT_MS).")
 
     @classmethod
     def broken_by(cls, error: OutlastError) -> "Settlement":

@@ -6,6 +6,7 @@ from domain.base import Value
 from domain.conversation import Thread
 from domain.history import Entry
 from domain.runs import Run
+from domain.suite.plan import CaseResult, SuitePlan
 
 
 class ExportHead(Value):
@@ -13,6 +14,8 @@ class ExportHead(Value):
     run: Run
     # So that a file that was cut short cannot pass by leaving out a failure.
     threads: int
+    plan: SuitePlan | None = None
+    results: list[CaseResult] = []
 
 
 class ExportedThread(Value):

@@ -1,23 +1,21 @@
 """When a second agent may take over from a first."""
 
 from collections.abc import Sequence
-from typing import Literal
 
 from pydantic import Field
 
 from domain.base import Value
 from domain.compare import CompareRequest
 from domain.conversation import FailureKind
-from domain.history import Entry, JobChanged, ModelRefused, ProposalMade, TurnSettled, facts
+from domain.history import Entry, JobChanged, ProposalMade, TurnSettled, facts
 from domain.runs import Execution, Run, RunEnding
-from domain.sides import Side
+from domain.sides import Side, blamed
 
-FailureClass = Literal[FailureKind, "model_unavailable"]
-TRANSIENT: tuple[FailureClass, ...] = ("unreachable", "timeout", "model_unavailable")
+TRANSIENT: tuple[FailureKind, ...] = ("unreachable", "timeout", "model_unavailable")
 
 
 class FallbackRequest(CompareRequest):
-    on: tuple[FailureClass, ...] = Field(default=TRANSIENT, description="The failures after which to fall back.")
+    on: tuple[FailureKind, ...] = Field(default=TRANSIENT, description="The failures after which to fall back.")
 
 
 class FallbackStart(Value):
@@ -26,21 +24,18 @@ class FallbackStart(Value):
 
 
 class Classified(Value):
-    failure: FailureClass | None
+    failure: FailureKind | None
     fall_back: bool
     reason: str
 
 
-def classify(entries: Sequence[Entry], on: Sequence[FailureClass]) -> Classified:
+def classify(entries: Sequence[Entry], on: Sequence[FailureKind]) -> Classified:
     """Judge a turn that has settled. From then on its agent is refused, so this history is all it can do."""
     settlement = facts(entries, TurnSettled)[0].settlement
     if settlement.failure is None:
         return Classified(failure=None, fall_back=False, reason=f"The first agent's turn was {settlement.outcome}.")
 
-    failure: FailureClass = settlement.failure.kind
-    refusals = facts(entries, ModelRefused)
-    if failure == "model_error" and refusals and (refusals[-1].status == 429 or refusals[-1].status >= 500):
-        failure = "model_unavailable"
+    failure = blamed(settlement.failure, entries).kind
     if failure not in on:
         return Classified(failure=failure, fall_back=False, reason=f"{failure} is not a failure to fall back on.")
     if any(isinstance(entry.fact, ProposalMade | JobChanged) for entry in entries):

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, TypeVar
 from pydantic import Field
 
 from domain.base import Json, Value, now
-from domain.conditions import ModelSettings
+from domain.config import ModelSettings
 from domain.conversation import Caller, Settlement
 from domain.crash.facts import TrialFact
 from domain.decisions import Decision
@@ -77,6 +77,7 @@ class ModelAnswered(Value):
     call_id: str
     input_tokens: int | None
     output_tokens: int | None
+    cost_usd: float | None = None
     text: str | None
     tool_names: tuple[str, ...]
 
@@ -85,6 +86,13 @@ class ModelRefused(Value):
     kind: Literal["model_refused"] = "model_refused"
     call_id: str
     status: int
+
+
+class ProviderWaited(Value):
+    """The gateway waited for the provider, or for its own rate cap. That time is not the agent's."""
+
+    kind: Literal["provider_waited"] = "provider_waited"
+    seconds: float
 
 
 class ToolCalled(Value):
@@ -145,6 +153,7 @@ Fact = Annotated[
     | ModelCalled
     | ModelAnswered
     | ModelRefused
+    | ProviderWaited
     | ToolCalled
     | ToolAnswered
     | ProposalMade

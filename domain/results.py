@@ -4,12 +4,14 @@ from domain.compare import Comparison
 from domain.crash.matrix import Matrix
 from domain.fallback import FallbackResult
 from domain.runs import Run
+from domain.suite.summary import SuiteResult
 
-Result = Comparison | FallbackResult | Matrix
+Result = Comparison | FallbackResult | Matrix | SuiteResult
 
 RESULT_TYPES: dict[str, type[Result]] = {
     "compare": Comparison,
     "fallback": FallbackResult,
+    "suite": SuiteResult,
     "crash": Matrix,
     "swap": Matrix,
 }

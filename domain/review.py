@@ -19,19 +19,42 @@ class Verdict(Value):
     reason: str
 
 
+class Judged(Value):
+    """One call of a model judge."""
+
+    verdict: Verdict | None = None
+    reply: str | None = None
+    error: str | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost_usd: float | None = None
+
+
 class Review(Value):
     winner: str | None = Field(description="The agent that was preferred in this run; null for equal answers.")
     reviewer: str
     reason: str
+    scored: bool = True
+    flipped: bool | None = Field(default=None, description="Whether a judge's verdict changed with the order.")
+    calls: tuple[Judged, ...] = ()
+
+
+def without_a_judge(sides: tuple[Side, Side]) -> Review | None:
+    """A failure, or a failed check, decides by itself."""
+    if any(side.outcome == "cancelled" for side in sides):
+        return Review(winner=None, reviewer=RULES, reason="A turn was cancelled.", scored=False)
+    if any(side.failure and side.failure.kind == "model_unavailable" for side in sides):
+        return Review(winner=None, reviewer=RULES, reason="The model's provider was not available.", scored=False)
+    answered = [side.agent for side in sides if side.outcome == "completed"]
+    if len(answered) < 2:
+        reason = "It gave the only answer." if answered else "Neither answered."
+        return Review(winner=next(iter(answered), None), reviewer=RULES, reason=reason)
+    if len(checked := [side.agent for side in sides if side.checks_passed]) == 1:
+        return Review(winner=checked[0], reviewer=RULES, reason="Only its answer passed the checks.")
+    return None
 
 
 def review_blind(run_id: str, sides: tuple[Side, Side], judge: Callable[[str, str], Verdict]) -> Review:
-    answered = [side for side in sides if side.outcome == "completed"]
-    if len(answered) == 1 and not any(side.outcome == "cancelled" for side in sides):
-        return Review(winner=answered[0].agent, reviewer=RULES, reason="It gave the only answer.")
-    if len(answered) < 2:
-        return Review(winner=None, reviewer=RULES, reason="There were not two answers to review.")
-
     # Shuffled, so that no agent is always first; by the run's id, so that a repeated step agrees with itself.
     a, b = sorted(sides, key=lambda side: digest(run_id, side.agent))
     verdict = judge(a.text or "", b.text or "")

@@ -1,19 +1,22 @@
 """One agent's part in a run, measured from the history in the same way for every framework."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
+from typing import TypeVar
 
 from pydantic import Field
 
 from domain.base import Value
-from domain.conversation import Failure, Outcome, Thread
+from domain.conversation import Failure, Outcome, Settlement, Thread
 from domain.history import (
     AgentEvent,
     Entry,
     Interrupted,
     ModelAnswered,
     ModelCalled,
+    ModelRefused,
     ProposalMade,
+    ProviderWaited,
     ToolCalled,
     TurnSent,
     TurnSettled,
@@ -22,6 +25,9 @@ from domain.history import (
 )
 from domain.tools import TOOLS
 
+N = TypeVar("N", int, float)
+
+_SUMMED = ("model_calls", "subagent_model_calls", "tool_calls", "framework_tool_calls", "input_tokens", "output_tokens")
 _APPLICATION_TOOLS = {tool.name for tool in TOOLS}
 
 
@@ -29,24 +35,28 @@ class Side(Value):
     """A value that was not measured is null, never 0."""
 
     agent: str
-    thread_id: str
-    version: str | None
-    model: str | None
+    thread_id: str | None = None
+    version: str | None = None
+    model: str | None = None
     outcome: Outcome
     text: str | None
     failure: Failure | None
-    model_calls: int | None
-    subagent_model_calls: int | None
-    tool_calls: int | None = Field(description="Calls of the application's tools, the subagent's included.")
-    framework_tool_calls: int | None = Field(description="Loading a skill, delegating, waiting.")
-    tool_trace: tuple[str, ...]
-    input_tokens: int | None
-    output_tokens: int | None
+    model_calls: int | None = None
+    subagent_model_calls: int | None = None
+    tool_calls: int | None = Field(
+        default=None, description="Calls of the application's tools, the subagent's included."
+    )
+    framework_tool_calls: int | None = Field(default=None, description="Loading a skill, delegating, waiting.")
+    tool_trace: tuple[str, ...] = ()
+    input_tokens: int | None = None
+    output_tokens: int | None = None
     cost_usd: float | None = None
     interrupted: bool = Field(default=False, description="If so, its times would count an outage, and are null.")
-    first_token_ms: int | None
-    total_ms: int | None
-    proposal_checksum: str | None
+    first_token_ms: int | None = None
+    total_ms: int | None = None
+    proposal_checksum: str | None = None
+    earlier_replies: tuple[str, ...] = ()
+    checks_passed: bool | None = None
 
 
 def measure(thread: Thread, entries: Sequence[Entry]) -> Side:
@@ -59,6 +69,8 @@ def measure(thread: Thread, entries: Sequence[Entry]) -> Side:
     events = timed(entries, AgentEvent)
     ended_at = next((at for at, event in events if event.type == "settled"), settled_at)
     interrupted = bool(facts(entries, Interrupted))
+    # The clock starts later by as long as the gateway waited for the provider.
+    sent_at = sent_at and sent_at + timedelta(seconds=sum(wait.seconds for wait in facts(entries, ProviderWaited)))
 
     def counted(count: int) -> int | None:
         return count if calls else None
@@ -70,7 +82,7 @@ def measure(thread: Thread, entries: Sequence[Entry]) -> Side:
         model=calls[0].applied.id if calls else None,
         outcome=settled.settlement.outcome,
         text=settled.settlement.text,
-        failure=settled.settlement.failure,
+        failure=settled.settlement.failure and blamed(settled.settlement.failure, entries),
         model_calls=counted(len(calls)),
         subagent_model_calls=counted(sum(call.subagent for call in calls)),
         tool_calls=counted(len(tools)),
@@ -78,11 +90,43 @@ def measure(thread: Thread, entries: Sequence[Entry]) -> Side:
         tool_trace=tuple(f"subagent: {tool.name}" if tool.subagent else tool.name for tool in tools),
         input_tokens=_total([answer.input_tokens for answer in answers]),
         output_tokens=_total([answer.output_tokens for answer in answers]),
+        cost_usd=_total([answer.cost_usd for answer in answers]),
         interrupted=interrupted,
         first_token_ms=None if interrupted else _ms(sent_at, _reply_began(events)),
         total_ms=None if interrupted else _ms(sent_at, ended_at),
         proposal_checksum=next((proposal.checksum for proposal in facts(entries, ProposalMade)), None),
     )
+
+
+def unmeasured(agent: str, settlement: Settlement, total_ms: int) -> Side:
+    """The turn of an agent that does not pass through the gateway."""
+    return Side(
+        agent=agent, outcome=settlement.outcome, text=settlement.text, failure=settlement.failure, total_ms=total_ms
+    )
+
+
+def joined(turns: Sequence[Side]) -> Side:
+    """A conversation's turns as one side. It ends as its last turn did."""
+    if len(turns) == 1:
+        return turns[0]
+    sums = {name: _total([getattr(turn, name) for turn in turns]) for name in (*_SUMMED, "cost_usd", "total_ms")}
+    return turns[-1].model_copy(
+        update={
+            **sums,
+            "tool_trace": tuple(tool for turn in turns for tool in turn.tool_trace),
+            "interrupted": any(turn.interrupted for turn in turns),
+            "first_token_ms": turns[0].first_token_ms,
+            "earlier_replies": tuple(turn.text or "" for turn in turns[:-1]),
+        }
+    )
+
+
+def blamed(failure: Failure, entries: Sequence[Entry]) -> Failure:
+    """If the model's last word was a 429 or a 5xx, the failure is the provider's and not the agent's."""
+    answers = [entry.fact for entry in entries if isinstance(entry.fact, ModelAnswered | ModelRefused)]
+    if answers and isinstance(last := answers[-1], ModelRefused) and (last.status == 429 or last.status >= 500):
+        return failure.model_copy(update={"kind": "model_unavailable"})
+    return failure
 
 
 def _reply_began(events: list[tuple[datetime, AgentEvent]]) -> datetime | None:
@@ -95,10 +139,10 @@ def _reply_began(events: list[tuple[datetime, AgentEvent]]) -> datetime | None:
     return began
 
 
-def _total(counts: list[int | None]) -> int | None:
+def _total(counts: Sequence[N | None]) -> N | None:
     known = [count for count in counts if count is not None]
     return sum(known) if known and len(known) == len(counts) else None
 
 
 def _ms(start: datetime | None, end: datetime | None) -> int | None:
-    return round((end - start).total_seconds() * 1000) if start and end else None
+    return max(0, round((end - start).total_seconds() * 1000)) if start and end else None

@@ -18,6 +18,7 @@ from domain.jobs import JobStatus
 from domain.review import Review
 from domain.runs import RunStatus
 from domain.sides import Side
+from domain.suite.plan import Slice, SliceDone, SuiteEnd, SuiteOpened, SuiteStart
 from domain.text import Id, Prompt
 from domain.tools import JobRef
 
@@ -118,3 +119,7 @@ OPEN_CRASH = Step("open_crash", CrashRun, Planned)
 RUN_TRIAL = Step("run_trial", TrialOrder, Done)
 PLAN_SWEEP = Step("plan_sweep", CrashRun, Planned)
 CONCLUDE_CRASH = Step("conclude_crash", CrashEnd, Concluded)
+
+OPEN_SUITE = Step("open_suite", SuiteStart, SuiteOpened)
+RUN_SLICE = Step("run_slice", Slice, SliceDone)
+CONCLUDE_SUITE = Step("conclude_suite", SuiteEnd, Concluded)

@@ -4,12 +4,15 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 
 from domain.compare import Comparison
-from domain.conditions import SCRIPTED
+from domain.config import SCRIPTED
 from domain.crash.matrix import Matrix
 from domain.crash.summary import summarise
 from domain.crash.verdict import Trial
 from domain.fallback import FallbackResult
+from domain.results import Result
 from domain.sides import Side
+from domain.suite import wording as of_suites
+from domain.suite.summary import SuiteResult
 
 MEASURES: dict[str, Callable[[Side], str | None]] = {
     "Version": lambda side: side.version,
@@ -25,7 +28,9 @@ MEASURES: dict[str, Callable[[Side], str | None]] = {
 }
 
 
-def conclusion(result: Comparison | FallbackResult | Matrix) -> str:
+def conclusion(result: Result) -> str:
+    if isinstance(result, SuiteResult):
+        return of_suites.conclusion(result)
     if isinstance(result, Comparison):
         review = result.review
         return f"Preferred in this run: {review.winner or 'neither'}. {review.reason} ({review.reviewer}, blind)"
@@ -41,7 +46,9 @@ def conclusion(result: Comparison | FallbackResult | Matrix) -> str:
     )
 
 
-def caveats(result: Comparison | FallbackResult | Matrix) -> list[str]:
+def caveats(result: Result) -> list[str]:
+    if isinstance(result, SuiteResult):
+        return of_suites.caveats(result)
     if isinstance(result, Matrix):
         missing = result.planned - len(result.trials)
         said = {

@@ -23,7 +23,12 @@ app = typer.Typer(
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 RunId = Annotated[str, typer.Argument(metavar="RUN", help="A run's id, or the start of it.")]
-Agents = Annotated[str, typer.Option(metavar="A,B", help="The agents, by name.")]
+Agents = Annotated[str | None, typer.Option(metavar="A,B", help="Left out: those of outlast.toml, or eve,flue.")]
+ConfigFile = Annotated[
+    Path | None, typer.Option("--config", metavar="FILE", help="Left out: ./outlast.toml, if it exists.")
+]
+MaxCost = Annotated[float | None, typer.Option(metavar="USD", min=1e-9, help="Begin no case once this much is spent.")]
+Csv = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write each case as a row.")]
 Orchestrator = Annotated[str, typer.Option(metavar="NAME", help="temporal or smithers.")]
 Question = Annotated[
     str, typer.Argument(metavar="PROMPT", help="What to research. Put -- before one that starts with -.")
@@ -55,26 +60,28 @@ def _options(
 @app.command()
 def compare(
     prompt: Question,
-    agents: Agents = "eve,flue",
+    agents: Agents = None,
     corpus: Corpus = None,
+    config: ConfigFile = None,
     orchestrator: Orchestrator = "temporal",
     json: Json = False,
 ) -> None:
     """Run one prompt on two agents, side by side."""
     from outlast.commands.compare import ask_agents
 
-    _run(ask_agents("Compare", {"prompt": prompt, "agents": _names(agents)}, corpus, orchestrator, json))
+    _run(ask_agents("Compare", {"prompt": prompt, "agents": _names(agents)}, config, corpus, orchestrator, json))
 
 
 @app.command()
 def fallback(
     prompt: Question,
-    agents: Agents = "eve,flue",
+    agents: Agents = None,
     on: Annotated[
         str | None,
         typer.Option(metavar="KINDS", help="When to fall back. Left out: unreachable,timeout,model_unavailable."),
     ] = None,
     corpus: Corpus = None,
+    config: ConfigFile = None,
     orchestrator: Orchestrator = "temporal",
     json: Json = False,
 ) -> None:
@@ -82,12 +89,67 @@ def fallback(
     from outlast.commands.compare import ask_agents
 
     given = {"prompt": prompt, "agents": _names(agents)} | ({} if on is None else {"on": _names(on)})
-    _run(ask_agents("Fallback", given, corpus, orchestrator, json))
+    _run(ask_agents("Fallback", given, config, corpus, orchestrator, json))
+
+
+@app.command()
+def suite(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="Cases, as CSV, TSV, XLSX, JSON, JSONL, YAML or text.")],
+    agents: Agents = None,
+    repeats: Annotated[int, typer.Option(metavar="K", help="How often to run each case.")] = 1,
+    concurrency: Annotated[int, typer.Option(metavar="N", help="How many cases run at once.")] = 8,
+    limit: Annotated[int | None, typer.Option(metavar="N", min=1, help="Take only the first cases.")] = None,
+    template: Annotated[str | None, typer.Option(metavar="TEXT", help="A prompt with {{column}} in it.")] = None,
+    drop_unsupported_checks: Annotated[bool, typer.Option("--drop-unsupported-checks")] = False,
+    baseline: Annotated[
+        str | None, typer.Option(metavar="RUN", help="A run, or a file from --json. Fail on a significant regression.")
+    ] = None,
+    max_cost: MaxCost = None,
+    corpus: Corpus = None,
+    config: ConfigFile = None,
+    junit: Junit = None,
+    csv: Csv = None,
+    json: Json = False,
+) -> None:
+    """Run many cases on two agents, and say whether one is better."""
+    from outlast.commands.suite import suite
+    from outlast.views.runs import Outputs
+
+    given = {"agents": _names(agents), "repeats": repeats, "concurrency": concurrency, "max_cost_usd": max_cost}
+    _run(
+        suite(
+            file,
+            given,
+            Outputs(json, junit, csv),
+            config=config,
+            folder=corpus,
+            template=template,
+            limit=limit,
+            baseline=baseline,
+            drop_unsupported_checks=drop_unsupported_checks,
+        )
+    )
+
+
+@app.command()
+def rejudge(
+    run: RunId,
+    config: ConfigFile = None,
+    max_cost: MaxCost = None,
+    junit: Junit = None,
+    csv: Csv = None,
+    json: Json = False,
+) -> None:
+    """Judge a suite's answers with the judge that is configured now, and call no agent."""
+    from outlast.commands.suite import rejudge
+    from outlast.views.runs import Outputs
+
+    _run(rejudge(run, config, max_cost, Outputs(json, junit, csv)))
 
 
 @app.command()
 def crash(
-    agents: Agents = "eve,flue",
+    agents: Agents = None,
     scenarios: Scenarios = None,
     trials: Trials = 1,
     concurrency: Concurrency = 16,
@@ -104,10 +166,11 @@ def crash(
 ) -> None:
     """Kill agents at exact points, and see what becomes of the effect."""
     from outlast.commands.crash import crash
+    from outlast.views.runs import Outputs
 
     given = {
-        "agents": _names(agents),
-        "scenarios": None if scenarios is None else _names(scenarios),
+        "agents": _names("eve,flue" if agents is None else agents),
+        "scenarios": _names(scenarios),
         "trials": trials,
         "concurrency": concurrency,
         "sweep": sweep,
@@ -115,7 +178,7 @@ def crash(
         "without_unique_key": without_unique_key,
         "patience_s": patience,
     }
-    _run(crash(given, junit, json))
+    _run(crash(given, Outputs(json, junit)))
 
 
 @app.command()
@@ -131,16 +194,17 @@ def swap(
 ) -> None:
     """Strike Temporal and Smithers alike, and see whether exactly-once survives."""
     from outlast.commands.crash import crash
+    from outlast.views.runs import Outputs
 
     given = {
         "agents": [agent.lower()],
         "orchestrators": _names(subjects),
-        "scenarios": None if scenarios is None else _names(scenarios),
+        "scenarios": _names(scenarios),
         "trials": trials,
         "concurrency": concurrency,
         "controls": controls,
     }
-    _run(crash(given, junit, json))
+    _run(crash(given, Outputs(json, junit)))
 
 
 @app.command()
@@ -148,11 +212,12 @@ def chat(
     agent: Annotated[str, typer.Argument(metavar="AGENT", help="The agent, by name.")],
     thread: Annotated[str | None, typer.Option(metavar="ID", help="Carry on this thread.")] = None,
     corpus: Corpus = None,
+    config: ConfigFile = None,
 ) -> None:
     """Talk to an agent, and approve or deny what it proposes."""
     from outlast.commands.chat import chat
 
-    _run(chat(agent.lower(), thread, corpus))
+    _run(chat(agent, thread, config, corpus))
 
 
 @app.command()
@@ -178,12 +243,13 @@ def show(
 @app.command()
 def resume(
     run: Annotated[str | None, typer.Argument(metavar="[RUN]", help="Left out: the newest unfinished run.")] = None,
+    max_cost: MaxCost = None,
     json: Json = False,
 ) -> None:
     """Finish a run that was interrupted."""
     from outlast.commands.runs import resume
 
-    _run(resume(run, json))
+    _run(resume(run, max_cost, json))
 
 
 @app.command()
@@ -208,7 +274,9 @@ def report(
 @app.command()
 def export(
     run: RunId,
-    output: Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE", help="Compressed if .gz.")] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Compressed if .gz; a suite may be .csv.")
+    ] = None,
 ) -> None:
     """Write a run's whole history, by default to standard output."""
     from outlast.commands.export import export
@@ -313,8 +381,8 @@ def list_users(json: Json = False) -> None:
     _run(list_users(json))
 
 
-def _names(listed: str) -> tuple[str, ...]:
-    return tuple(name.strip().lower() for name in listed.split(",") if name.strip())
+def _names(listed: str | None) -> tuple[str, ...] | None:
+    return None if listed is None else tuple(name.strip().lower() for name in listed.split(",") if name.strip())
 
 
 def _run(command: Coroutine[None, None, int]) -> NoReturn:

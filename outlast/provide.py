@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import asynccontextmanager
 
 from adapters.provisioning.apps import App
@@ -13,6 +13,7 @@ from deploy.runtimes import RUNTIMES
 from deploy.settings import Settings
 from deploy.stack.lease import EVERY_PART, Lease, lease
 from deploy.stack.replaced import check_replacement
+from domain.conditions import Conditions
 from domain.errors import UsageError
 from outlast.terminal import err, say
 
@@ -23,6 +24,14 @@ def whole_stack(settings: Settings, orchestrator: str = "temporal") -> tuple[str
     """Smithers is installed and started only for someone who uses it."""
     uses_smithers = "smithers" in (orchestrator, settings.outlast_job_orchestrator)
     return (*EVERY_PART, "smithers") if uses_smithers else EVERY_PART
+
+
+def parts_for(agents: Collection[str], conditions: Conditions, orchestrator: str) -> tuple[str, ...]:
+    """Agents that are only called at their own address need neither the built-in ones nor the API."""
+    uses_smithers = "smithers" in (orchestrator, conditions.job_orchestrator)
+    if RUNTIMES.keys() & set(agents):
+        return (*EVERY_PART, *["smithers"] * uses_smithers)
+    return ("temporal", "postgres", "worker", *["api", "smithers"] * uses_smithers)
 
 
 @asynccontextmanager

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, TypeVar
 from deploy.settings import Settings
 from deploy.stack.lease import Lease
 from deploy.stack.messages import Wiring
-from domain.errors import Unfinished
+from domain.conditions import Conditions
+from domain.errors import Unfinished, UsageError
 from domain.orchestrators import Orchestrator
 from outlast.provide import stack
 
@@ -38,6 +39,10 @@ class Session:
             from adapters.temporal.client import Temporal
 
             yield await Temporal.connect(self.wiring.temporal_address)
+
+    def check_variables(self, conditions: Conditions) -> None:
+        for name in conditions.variables() - self.wiring.variables:
+            raise UsageError(f"The stack does not have {name}. Set it; if the stack was running, `outlast down` first.")
 
     async def while_up(self, work: Awaitable[T], otherwise: str) -> T:
         """Give up on `work` if the stack is stopped under it."""

@@ -1,12 +1,12 @@
 """Output. Results go to standard output, and everything else to standard error."""
 
 import asyncio
-import json
 import os
 import select
 import sys
 from collections.abc import Iterable
 
+from pydantic_core import to_json
 from rich import box
 from rich.console import Console
 from rich.table import Table
@@ -52,7 +52,7 @@ async def ask(prompt: str) -> str:
 
 
 def print_json(value: object) -> None:
-    print(json.dumps(value, indent=2), flush=True)
+    print(to_json(value, indent=2, ensure_ascii=True).decode(), flush=True)
 
 
 def table(headers: Iterable[str], rows: Iterable[Iterable[object]], legend: str | None = None) -> Table:

@@ -1,6 +1,5 @@
 """Writes and reads the history."""
 
-import asyncio
 from collections.abc import Collection, Sequence
 from functools import cache
 from typing import Any
@@ -10,6 +9,7 @@ from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from adapters.postgres.database import Database
+from adapters.postgres.group_commit import GroupCommit
 from adapters.postgres.tables import history, threads
 from domain.history import Entry
 
@@ -28,16 +28,11 @@ async def append_in(transaction: AsyncConnection, *entries: Entry) -> None:
 class History:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._waiting: list[tuple[Sequence[Entry], asyncio.Future[None]]] = []
-        self._writer: asyncio.Task[None] | None = None
+        self._appends = GroupCommit(database, _APPEND, lock_order=["thread_id"])
 
     async def append(self, *entries: Entry) -> None:
-        """Returns once the entries are committed. Callers that arrive during one commit share the next."""
-        committed = asyncio.get_running_loop().create_future()
-        self._waiting.append((entries, committed))
-        if self._writer is None or self._writer.done():
-            self._writer = asyncio.create_task(self._write())
-        await committed
+        """Returns once the entries are committed."""
+        await self._appends.write(_rows(entries))
 
     async def read(
         self,
@@ -61,21 +56,6 @@ class History:
         return (
             await self._database.execute(select(func.sum(newest)).where(threads.c.id.in_(thread_ids)))
         ).scalar() or 0
-
-    async def _write(self) -> None:
-        while self._waiting:
-            group, self._waiting = self._waiting, []
-            # Every writer takes the threads' locks in the same order, so two of them cannot deadlock.
-            entries = sorted((entry for batch, _ in group for entry in batch), key=lambda entry: entry.thread_id)
-            try:
-                await self._database.execute(_APPEND, _rows(entries))
-            except Exception as error:
-                for _, committed in group:
-                    if not committed.done():
-                        committed.set_exception(error)
-            for _, committed in group:
-                if not committed.done():
-                    committed.set_result(None)
 
 
 @cache

@@ -1,5 +1,7 @@
 """Runs, and the conditions that they start under."""
 
+from typing import Any
+
 from sqlalchemy import select, update
 from sqlalchemy.dialects.postgresql import insert
 
@@ -40,6 +42,12 @@ class Runs:
     async def finish(self, ending: RunEnding) -> None:
         change = update(runs).where(runs.c.id == ending.run_id).values(status=ending.status, result=ending.result)
         await self._database.execute(change)
+
+    async def reopen(self, run: Run, changes: dict[str, Any]) -> Run:
+        """Take back a run's result, so that it can go on under a changed request."""
+        values = {"status": "unfinished", "result": None, "request": run.request | changes}
+        await self._database.execute(update(runs).where(runs.c.id == run.id).values(values))
+        return await self.get(run.id)
 
     async def get(self, run_id: str) -> Run:
         """Takes the id, or enough of its start to tell it from the others."""

@@ -13,6 +13,7 @@ from adapters.postgres.publications import Publications
 from adapters.postgres.runs import Runs
 from adapters.postgres.schema import migrate
 from adapters.postgres.sessions import Sessions
+from adapters.postgres.suites import Suites
 from adapters.postgres.threads import Threads
 from adapters.postgres.turns import TurnQueue
 from adapters.postgres.users import Users
@@ -31,6 +32,7 @@ class Store:
         self.effects = Effects(database)
         self.jobs = Jobs(database)
         self.users = Users(database)
+        self.suites = Suites(database)
         self.sessions = Sessions(database)
 
 

@@ -170,6 +170,17 @@ users = Table(
     _created_at(),
 )
 
+suite_plans = Table("suite_plans", metadata, _id(), _required("value", _Json))
+
+suite_notes = Table(
+    "suite_notes",
+    metadata,
+    Column("run_id", Text, primary_key=True),
+    Column("unit", Integer, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("value", _Json),
+)
+
 sessions = Table(
     "sessions",
     metadata,

@@ -88,6 +88,10 @@ class TurnQueue:
     async def unsettled(self, thread_id: str, limit: int | None = None) -> list[Turn]:
         return await self._database.all(Turn, _WAITING, {"thread": thread_id, "limit": limit})
 
+    async def unsettled_of_run(self, run_id: str) -> list[str]:
+        query = select(turns.c.id).join(threads).where(_UNSETTLED, threads.c.run_id == run_id)
+        return list((await self._database.execute(query)).scalars())
+
     async def busy_conversations(self) -> list[str]:
         query = select(threads.c.id).join(turns).where(_UNSETTLED, threads.c.kind.in_(CONVERSATIONAL)).distinct()
         return list((await self._database.execute(query)).scalars())

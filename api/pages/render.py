@@ -11,6 +11,7 @@ from markupsafe import Markup
 from domain import wording
 from domain.crash.summary import by_cell
 from domain.crash.timeline import LANES
+from domain.suite import wording as suite_wording
 from domain.text import shorten, visible
 
 HERE = Path(__file__).parent
@@ -43,7 +44,7 @@ _templates.filters |= {
     "when": lambda moment: f"{moment:%Y-%m-%d %H:%M} UTC",
     "pretty": lambda value: json.dumps(value, indent=2, ensure_ascii=False),
 }
-_templates.globals |= {"wording": wording, "by_cell": by_cell, "LANES": LANES}
+_templates.globals |= {"wording": wording, "suite_wording": suite_wording, "by_cell": by_cell, "LANES": LANES}
 
 
 def render(template: str, **context: Any) -> str:

@@ -14,11 +14,22 @@ from domain.results import result_of
 from domain.runs import Run
 from domain.wording import worst
 
+_MOST_CASES = 2000
+
 
 async def report_of(store: Store, runs: Sequence[Run], outlast_version: str) -> str:
     results = [(run, result_of(run)) for run in runs]
     # Of a cell's repeats, the one that its link leads to.
     trials = [worst(cell) for _, r in results if isinstance(r, Matrix) for cell in by_cell(r.trials).values()]
     timelines = {trial.trial_id: timeline_of(await store.history.read(trial.trial_id)) for trial in trials}
+    cases = {run.id: await store.suites.results(run.id, limit=_MOST_CASES) for run in runs}
     style = Markup((HERE / "static" / "style.css").read_text(encoding="utf-8"))
-    return render("report.html", results=results, timelines=timelines, style=style, made=now(), version=outlast_version)
+    return render(
+        "report.html",
+        results=results,
+        timelines=timelines,
+        cases=cases,
+        style=style,
+        made=now(),
+        version=outlast_version,
+    )

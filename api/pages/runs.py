@@ -19,12 +19,14 @@ from domain.paging import Page
 from domain.progress import PROGRESS_KINDS, progress_of
 from domain.results import RESULT_TYPES, result_of
 from domain.runs import Run, RunFilter, RunStatus
+from domain.suite.plan import MAX_UNITS
 from domain.text import validated
 
 router = APIRouter(dependencies=OWNER_ONLY)
 
 Choice = Annotated[str, Query(max_length=200, pattern=r"^[^\x00]*$")]
 _START_PATIENCE_S = 20
+_CASES_SHOWN = 50
 
 
 @router.get("/")
@@ -69,10 +71,13 @@ async def list_runs(
 
 
 @router.get("/runs/{run_id}")
-async def show_run(services: Uses, request: Request, run_id: PathId) -> Response:
+async def show_run(
+    services: Uses, request: Request, run_id: PathId, skip: Annotated[int, Query(ge=0, le=MAX_UNITS)] = 0
+) -> Response:
     store, run = services.store, await _own_run(services, run_id)
-    threads = [] if run.result else await store.threads.of_run(run.id)
-    version = "ended" if run.result else await store.history.version([thread.id for thread in threads])
+    threads = [] if run.result or run.kind == "suite" else await store.threads.of_run(run.id)
+    begun = len(threads) or await store.suites.count_results(run.id)
+    version = "ended" if run.result else begun + await store.history.version([thread.id for thread in threads])
     if unchanged(request, version):
         return Response(status_code=204)
     live = [
@@ -80,8 +85,16 @@ async def show_run(services: Uses, request: Request, run_id: PathId) -> Response
         for thread in threads
         if thread.kind != "trial"
     ]
-    context = {"result": result_of(run), "live": live, "begun": len(threads), "temporal_ui": services.temporal_ui_url}
-    return page(request, "run.html", run=run, version=version, **context)
+    context = {"result": result_of(run), "live": live, "begun": begun, "temporal_ui": services.temporal_ui_url}
+    return page(
+        request,
+        "run.html",
+        run=run,
+        version=version,
+        skip=skip,
+        cases=await store.suites.results(run.id, skip, _CASES_SHOWN),
+        **context,
+    )
 
 
 @router.post("/runs/{run_id}")

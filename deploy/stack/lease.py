@@ -37,7 +37,7 @@ class Lease:
                 connection = _connect(self._home) or self._start_supervisor()
         if connection is None:
             return False
-        self._streams = await asyncio.open_unix_connection(sock=connection)
+        self._streams = await asyncio.open_unix_connection(sock=connection, limit=2**22)
         self._streams[1].write(self._order.model_dump_json().encode() + b"\n")
         return True
 

@@ -16,6 +16,8 @@ class Wiring(Value):
     agents: dict[str, Endpoint]
     smithers: Endpoint
     owner_token: str
+    # The names of the variables that the stack was started with.
+    variables: frozenset[str] = frozenset()
 
     def for_smithers(self) -> Endpoint:
         """How Smithers calls the steps."""

@@ -57,6 +57,7 @@ class Parts:
             api_url=api_port.url,
             agents={name: self._add_agent(runtime, api_port) for name, runtime in RUNTIMES.items()},
             smithers=self._add_smithers(api_port),
+            variables=frozenset(name for name, value in os.environ.items() if value),
             owner_token=home.credential("owner"),
         )
         self._add_api(api_port)

@@ -13,38 +13,33 @@ from rich.panel import Panel
 
 from activities.patience import PAUSE_S, patiently
 from adapters.http import Service
-from deploy.runtimes import RUNTIMES
-from deploy.settings import load_settings
 from domain.agents import Endpoint
-from domain.compare import check_agents
 from domain.errors import OutlastError, Unavailable, UsageError
 from domain.history import Entry
 from domain.text import check_prompt
 from outlast.exits import Exit
-from outlast.provide import whole_stack
-from outlast.session import open_session
+from outlast.provide import parts_for
+from outlast.setup import Setup
 from outlast.terminal import ask, out, plain, print_line, say
 from outlast.views.chat import TurnPrinter
-from outlast.watching import chosen_corpus, save_conditions
 
 _API_PATIENCE_S = 30
 _DECISIONS = {"a": "approve", "approve": "approve", "y": "approve", "yes": "approve"}
 _DECISIONS |= {"d": "deny", "deny": "deny", "n": "deny", "no": "deny"}
 
 
-async def chat(agent: str, thread_id: str | None, folder: Path | None) -> int:
-    check_agents([agent], RUNTIMES)
+async def chat(agent: str, thread_id: str | None, config: Path | None, folder: Path | None) -> int:
     if thread_id and folder:
         raise UsageError("A thread keeps the corpus that it began with. Leave out --corpus or --thread.")
-    corpus = chosen_corpus(folder)
-    settings = load_settings()
-    async with open_session(settings, whole_stack(settings)) as session:
+    setup = Setup.of(config, [agent], folder)
+    (agent,) = setup.agents
+    async with setup.open(parts=[*parts_for([agent], setup.conditions, "temporal"), "api"]) as (session, conditions_id):
         endpoint = Endpoint(url=f"{session.wiring.api_url}/v1", token=session.wiring.owner_token)
         async with aclosing(Service("Outlast's API", endpoint)) as api:
             if thread_id:
                 thread = await api.json("GET", f"/threads/{quote(thread_id, safe='')}")
             else:
-                new = {"agent": agent, "conditions_id": await save_conditions(session, corpus)}
+                new = {"agent": agent, "conditions_id": conditions_id}
                 thread = await api.json("POST", "/threads", json=new)
             if thread["agent"] != agent:
                 raise UsageError(f"That thread is with {thread['agent']}. Run `outlast chat {thread['agent']}`.")

@@ -16,12 +16,14 @@ from domain.crash.verdict import judge, problems_in
 from domain.errors import UsageError
 from domain.export import ExportedThread, ExportHead
 from domain.runs import Run
+from domain.suite.summary import SuiteResult, summarise
 from outlast.exits import Exit
 from outlast.files import check_writable
 from outlast.session import open_session
 from outlast.terminal import print_json, print_line
 from outlast.views.junit import write_matrix
 from outlast.views.runs import print_run
+from outlast.views.suite import write_csv
 
 
 async def export(run_id: str, output: Path | None) -> int:
@@ -29,9 +31,21 @@ async def export(run_id: str, output: Path | None) -> int:
     async with open_session(load_settings(), ["postgres"]) as session:
         store = session.store
         run = await store.runs.finished(run_id)
+        results = await store.suites.results(run.id)
+        if output and output.suffix.lower() == ".csv":
+            if run.kind != "suite":
+                raise UsageError("Only a suite can be exported as CSV. Name a file that ends in .jsonl or .jsonl.gz.")
+            write_csv(run.request["agents"], results, output)
+            return Exit.PASSED
         threads = await store.threads.of_run(run.id)
+        plan = await store.suites.plan(run.request["plan_id"]) if run.kind == "suite" else None
         with _open(output, "wb") as file:
-            file.write(ExportHead(outlast_export=1, run=run, threads=len(threads)).model_dump_json().encode() + b"\n")
+            file.write(
+                ExportHead(outlast_export=1, run=run, threads=len(threads), plan=plan, results=results)
+                .model_dump_json()
+                .encode()
+                + b"\n"
+            )
             for thread in threads:
                 line = ExportedThread(thread=thread, entries=await store.history.read(thread.id, raw=True))
                 file.write(line.model_dump_json().encode() + b"\n")
@@ -46,6 +60,11 @@ async def check(history: Path, junit: Path | None, as_json: bool) -> int:
             lines = filter(bytes.strip, file)
             head = ExportHead.model_validate_json(next(lines, b"").removeprefix(b"\xef\xbb\xbf"))
             threads = _all_of(head, map(ExportedThread.model_validate_json, lines))
+            if head.plan:
+                suite = SuiteResult.model_validate(head.run.result)
+                suite = suite.model_copy(update={"summary": summarise(head.plan, suite.request, head.results)})
+                again = {"result": suite.model_dump(mode="json"), "status": suite.status()}
+                return print_run(head.run.model_copy(update=again), as_json)
             if head.run.kind not in ("crash", "swap"):
                 return _check_threads(head.run, threads, as_json)
             stored = Matrix.model_validate(head.run.result)

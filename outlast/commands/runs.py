@@ -1,15 +1,18 @@
 """`outlast runs`, `show`, `resume` and `cancel`."""
 
 from deploy.settings import load_settings
-from domain.errors import OutlastError
+from deploy.stack.lease import OWN_PARTS
+from domain.errors import OutlastError, UsageError
 from domain.orchestrators import Node
+from domain.results import result_of
 from domain.runs import Execution, Run
+from domain.suite.summary import SuiteResult
 from domain.text import shorten
 from outlast.exits import Exit
-from outlast.provide import whole_stack
-from outlast.session import open_session
+from outlast.provide import parts_for
+from outlast.session import Session, open_session
 from outlast.terminal import out, print_json, print_line, say, table
-from outlast.views.runs import print_run, print_tree, summary
+from outlast.views.runs import Outputs, print_stored_run, print_tree, summary
 from outlast.watching import watch
 
 _STORE = ["postgres"]
@@ -46,7 +49,7 @@ async def show(run_id: str, as_json: bool, with_tree: bool | None) -> int:
         if as_json and with_tree:
             print_json({**(run.result or summary(run)), "tree": (await _tree(run)).model_dump()})
             return Exit.PASSED
-        print_run(run, as_json)
+        await print_stored_run(session.store, run, Outputs(as_json))
         # A matrix has hundreds of events, which would push its table off the screen.
         if not as_json and (run.kind in ("compare", "fallback") if with_tree is None else with_tree):
             print_line()
@@ -66,17 +69,24 @@ async def _tree(run: Run) -> Node:
         return Node(label=f"There is no execution tree. {error}")
 
 
-async def resume(run_id: str | None, as_json: bool) -> int:
+async def resume(run_id: str | None, max_cost_usd: float | None, as_json: bool) -> int:
     async with open_session(load_settings(), _STORE) as session:
         runs = session.store.runs
         found = [await runs.get(run_id)] if run_id is not None else await runs.newest(1, unfinished=True)
         if not found:
             print_json({"run_id": None}) if as_json else print_line("No run is unfinished.")
             return Exit.PASSED
-        if found[0].status == "unfinished":
+        run, result = found[0], result_of(found[0])
+        if max_cost_usd is not None and run.kind != "suite":
+            raise UsageError("Only a suite has a cost cap. Leave out --max-cost.")
+        is_short = isinstance(result, SuiteResult) and result.summary.done < result.summary.planned
+        if (is_short and run.status != "cancelled") or (max_cost_usd and not result):
+            changes = {"max_cost_usd": max_cost_usd} if max_cost_usd else {}
+            run = await runs.reopen(run, changes)
+        if run.status == "unfinished" and "flue" in run.request.get("agents", ()):
             say("If Flue was stopped in mid-turn, it waits up to 45 s for its own lease before it goes on.")
-        run, interrupted = await _finish(found[0], cancel=False)
-        return print_run(run, as_json, interrupted=interrupted)
+        run, interrupted = await _finish(session, run, cancel=False)
+        return await print_stored_run(session.store, run, Outputs(as_json), interrupted=interrupted)
 
 
 async def cancel(run_id: str, as_json: bool) -> int:
@@ -84,27 +94,32 @@ async def cancel(run_id: str, as_json: bool) -> int:
         run = await session.store.runs.get(run_id)
         if run.status == "unfinished":
             # Stored before the worker starts, or on a stopped stack it could finish the turns first.
-            for thread in await session.store.threads.of_run(run.id):
-                await session.store.turns.request_cancel_of_all(thread.id)
-        run, _ = await _finish(run, cancel=True)
+            for turn_id in await session.store.turns.unsettled_of_run(run.id):
+                await session.store.turns.request_cancel(turn_id)
+        run, _ = await _finish(session, run, cancel=True)
     said = "is cancelled" if run.status == "cancelled" else f"had already ended: {run.status}"
     print_json(summary(run)) if as_json else print_line(f"Run {run.id} {said}.")
     return Exit.PASSED
 
 
-async def _finish(run: Run, *, cancel: bool) -> tuple[Run, bool]:
+async def _finish(reading: Session, run: Run, *, cancel: bool) -> tuple[Run, bool]:
     if run.status != "unfinished":
         return run, False
-    settings, name = load_settings(), run.execution.orchestrator
-    async with (
-        open_session(settings, whole_stack(settings, name)) as session,
-        session.orchestrator(name) as orchestrator,
-    ):
+    name, units = run.execution.orchestrator, 0
+    if run.kind == "suite":
+        units = len((await reading.store.suites.plan(run.request["plan_id"])).cases) * run.request["repeats"]
+    parts = OWN_PARTS if run.kind in ("crash", "swap") else parts_for(run.request["agents"], run.conditions, name)
+    async with open_session(reading.settings, parts) as session, session.orchestrator(name) as orchestrator:
+        session.check_variables(run.conditions)
 
         async def take_up() -> Execution:
+            # A workflow that finished under a lower cap is run again. Its slices find what they had done.
+            is_finished = await orchestrator.state(run.execution) == "finished"
+            if is_finished and (await session.store.runs.get(run.id)).status == "unfinished":
+                await orchestrator.replay(run.execution)
             await orchestrator.revive(run.execution)
             if cancel:
                 await orchestrator.cancel(run.execution)
             return run.execution
 
-        return await watch(session, orchestrator, take_up())
+        return await watch(session, orchestrator, take_up(), units)

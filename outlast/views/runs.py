@@ -1,16 +1,27 @@
 """Prints a run of any kind, and gives its exit status."""
 
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
 from rich.tree import Tree
 
 from domain.crash.matrix import Matrix
 from domain.orchestrators import Node
 from domain.results import result_of
 from domain.runs import Run, RunStatus
+from domain.suite.summary import SuiteResult
 from domain.wording import caveats, conclusion
 from outlast.exits import Exit
+from outlast.files import check_writable
 from outlast.terminal import out, plain, print_json, print_line
 from outlast.views.crash import print_matrix
+from outlast.views.junit import write_matrix, write_suite
 from outlast.views.sides import print_sides
+from outlast.views.suite import print_suite, write_csv
+
+if TYPE_CHECKING:
+    from adapters.postgres.store import Store
 
 _EXITS: dict[RunStatus, Exit] = {"completed": Exit.PASSED, "failed": Exit.FAILED}
 
@@ -27,6 +38,31 @@ def summary(run: Run) -> dict[str, object]:
     }
 
 
+@dataclass(frozen=True)
+class Outputs:
+    as_json: bool = False
+    junit: Path | None = None
+    csv: Path | None = None
+
+    def check(self) -> None:
+        check_writable(self.junit)
+        check_writable(self.csv)
+
+
+async def print_stored_run(store: "Store", run: Run, outputs: Outputs, *, interrupted: bool = False) -> Exit:
+    """A suite's cases are stored apart from its summary, and are read only if something shows them."""
+    if isinstance(result := result_of(run), SuiteResult) and outputs != Outputs():
+        results = await store.suites.results(run.id)
+        if outputs.junit:
+            write_suite(result, results, outputs.junit)
+        if outputs.csv:
+            write_csv(result.request.agents, results, outputs.csv)
+        run = run.model_copy(update={"result": {**(run.result or {}), "results": results}}) if outputs.as_json else run
+    elif isinstance(result, Matrix) and outputs.junit:
+        write_matrix(result, outputs.junit)
+    return print_run(run, outputs.as_json, interrupted=interrupted)
+
+
 def print_run(run: Run, as_json: bool, *, interrupted: bool = False) -> Exit:
     if as_json:
         print_json(run.result or summary(run))
@@ -34,7 +70,10 @@ def print_run(run: Run, as_json: bool, *, interrupted: bool = False) -> Exit:
         print_line(f"Run {run.id} is unfinished: {run.title}")
         print_line(f"`outlast resume {run.id}` finishes it, and `outlast cancel {run.id}` stops it.")
     else:
-        print_matrix(result) if isinstance(result, Matrix) else print_sides(result)
+        if isinstance(result, SuiteResult):
+            print_suite(result)
+        else:
+            print_matrix(result) if isinstance(result, Matrix) else print_sides(result)
         for caveat in caveats(result):
             print_line(caveat)
         print_line(conclusion(result), "bold")

@@ -1,12 +1,12 @@
 """Both frameworks work under the same conditions, judged on what the gateway recorded."""
 
-import json
 from pathlib import Path
 
 import pytest
 
 import fixtures
 from domain.chat import ChatRequest
+from domain.config import ModelSettings
 from domain.history import ModelAnswered, ModelCalled, ProposalMade, ToolCalled, facts
 from domain.sides import measure
 from domain.tools import manifest
@@ -70,9 +70,7 @@ def subagent_tools():
 def test_every_call_gets_the_same_settings_and_what_was_asked_for_is_kept(both):
     calls = [call for side in both.values() for call in facts(side.entries, ModelCalled)]
 
-    assert {call.applied.model_dump_json() for call in calls} == {
-        json.dumps({"id": "scripted", "temperature": 0.0, "max_output_tokens": 4096}, separators=(",", ":"))
-    }
+    assert all(call.applied == ModelSettings() for call in calls)
     assert {call.asked.max_output_tokens for call in calls} == {32_000}
 
 

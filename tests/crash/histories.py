@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 
-from domain.conditions import ModelSettings
+from domain.config import ModelSettings
 from domain.conversation import Settlement
 from domain.crash import facts as trial
 from domain.crash.checkers import mark

@@ -6,7 +6,7 @@ from domain.compare import compare_operations
 from domain.conditions import Conditions
 from domain.conversation import Settlement, Thread
 from domain.history import Entry, TurnSettled
-from domain.review import Verdict, judge_by_rules, review_blind
+from domain.review import Verdict, judge_by_rules, review_blind, without_a_judge
 from domain.sides import measure
 
 JUDGE = partial(judge_by_rules, {"a.md": "A lease is a lock\nthat expires."})
@@ -45,7 +45,7 @@ def test_no_agent_is_always_shown_first():
 
 @pytest.mark.parametrize(("other", "winner"), [("failed", "eve"), ("cancelled", None)])
 def test_a_failure_counts_against_an_agent_and_a_cancel_does_not(other, winner):
-    assert review_blind("r", (side("eve", TRUE), side("flue", outcome=other)), JUDGE).winner == winner
+    assert without_a_judge((side("eve", TRUE), side("flue", outcome=other))).winner == winner
 
 
 def test_what_was_not_measured_is_null():

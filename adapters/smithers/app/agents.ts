@@ -70,6 +70,16 @@ export class EveRemoteAgent extends RemoteAgent {
   readonly id = "eve";
 }
 
+/** An agent from outlast.toml. */
+export class NamedRemoteAgent extends RemoteAgent {
+  readonly id: string;
+
+  constructor(options: RemoteOptions & { agent: string }) {
+    super(options);
+    this.id = options.agent;
+  }
+}
+
 export class FlueRemoteAgent extends RemoteAgent {
   readonly id = "flue";
 }

@@ -1,9 +1,9 @@
 /** @jsxImportSource smithers-orchestrator */
 // What the workflows are built from. A node is named after its step, and holds that step's JSON.
 import type { ReactElement, ReactNode } from "react";
-import { Approval, approvalDecisionSchema, createSmithers, Sequence } from "smithers-orchestrator";
+import { type AgentLike, Approval, approvalDecisionSchema, createSmithers, Sequence } from "smithers-orchestrator";
 import { z } from "zod";
-import { EveRemoteAgent, FlueRemoteAgent, type RemoteOptions } from "./agents";
+import { EveRemoteAgent, FlueRemoteAgent, NamedRemoteAgent, type RemoteOptions } from "./agents";
 import { callStep } from "./outlast";
 
 const { Workflow, Task, smithers, outputs } = createSmithers(
@@ -18,7 +18,7 @@ const { Workflow, Task, smithers, outputs } = createSmithers(
 
 // Smithers retries without end unless it is told otherwise. Every step is safe to repeat.
 const RETRY = { retries: 20, retryPolicy: { backoff: "linear", initialDelayMs: 200 } } as const;
-const AGENTS = { eve: EveRemoteAgent, flue: FlueRemoteAgent };
+const AGENTS = new Map<string, new (order: TurnOrder) => AgentLike>([["eve", EveRemoteAgent], ["flue", FlueRemoteAgent]]);
 const A_DAY_AND_MORE_MS = 25 * 3_600_000;
 
 export interface Run {
@@ -45,7 +45,7 @@ export function Step(props: { key?: string; id: string; input: any }): ReactElem
 }
 
 export interface TurnOrder extends RemoteOptions {
-  agent: keyof typeof AGENTS;
+  agent: string;
   prompt?: string | null;
 }
 
@@ -55,7 +55,7 @@ export function Turn({ name, order }: { key?: string; name: string; order: TurnO
     <Task
       id={`run_turn-${name}`}
       output={outputs.turn}
-      agent={new AGENTS[order.agent](order)}
+      agent={new (AGENTS.get(order.agent) ?? NamedRemoteAgent)(order)}
       continueOnFail
       maxSchemaRetries={0}
       heartbeatTimeoutMs={A_DAY_AND_MORE_MS}

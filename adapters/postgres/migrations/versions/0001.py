@@ -118,6 +118,10 @@ CREATE INDEX jobs_untold ON jobs (id) WHERE untold;
 
 CREATE TABLE users (name text PRIMARY KEY, token_hash text UNIQUE, created_at timestamptz NOT NULL);
 
+CREATE TABLE suite_plans (id text PRIMARY KEY, value json NOT NULL);
+
+CREATE TABLE suite_notes (run_id text, unit integer, name text, value json, PRIMARY KEY (run_id, unit, name));
+
 CREATE TABLE sessions (token_hash text PRIMARY KEY, is_ticket boolean NOT NULL, expires_at timestamptz NOT NULL);
 
 CREATE TABLE history (

@@ -1,0 +1,127 @@
+"""The steps of a suite. A slice that is repeated reads what it had committed, and does only the rest."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass, field
+from weakref import WeakValueDictionary
+
+from async_lru import alru_cache
+
+from activities.reviewer import Reviewer
+from activities.suite.unit import Bench, Unit
+from activities.turn_steps import Steps
+from activities.turns import Turns
+from adapters.plain_http.agent import PlainAgent
+from adapters.postgres.store import Store
+from adapters.postgres.suites import RESULT
+from domain import steps
+from domain.compare import check_agents
+from domain.conditions import Conditions
+from domain.conversation import OWNER
+from domain.review import RULES
+from domain.runs import Run, RunEnding
+from domain.steps import Concluded
+from domain.suite.plan import SLICE, CaseResult, Slice, SliceDone, SuiteEnd, SuiteOpened, SuiteRequest, SuiteStart
+from domain.suite.summary import SuiteResult, summarise
+
+
+@dataclass
+class _Shared:
+    """Slices overlap, so that no lane idles at the end of one. They share their lanes and their budget."""
+
+    lanes: asyncio.Semaphore
+    spent_usd: float | None = field(default=None)
+
+
+class SuiteSteps:
+    def __init__(self, store: Store, turns: Turns, reviewer: Reviewer, default_conditions: Conditions) -> None:
+        self._store = store
+        self._turns = turns
+        self._reviewer = reviewer
+        self._default_conditions = default_conditions
+        self._plan = alru_cache(maxsize=4)(store.suites.plan)
+        self._shared: WeakValueDictionary[str, _Shared] = WeakValueDictionary()
+
+    def steps(self) -> Steps:
+        return {steps.OPEN_SUITE: self.open, steps.RUN_SLICE: self.run_slice, steps.CONCLUDE_SUITE: self.conclude}
+
+    async def open(self, start: SuiteStart) -> SuiteOpened:
+        request, plan = start.request, await self._plan(start.request.plan_id)
+        conditions = self._default_conditions
+        if request.conditions_id:
+            conditions = await self._store.runs.conditions(request.conditions_id)
+        if not request.rejudge_of:
+            check_agents(request.agents, [*self._turns.agents, *conditions.agents])
+        run = Run(
+            id=start.execution.run_id,
+            kind="suite",
+            owner=OWNER,
+            title=plan.title + ", judged again" * bool(request.rejudge_of),
+            execution=start.execution,
+            request=request.model_dump(mode="json"),
+            conditions=conditions,
+        )
+        await self._store.runs.create(run)
+        return SuiteOpened(run_id=run.id, units=len(plan.cases) * request.repeats)
+
+    async def run_slice(self, wanted: Slice) -> SliceDone:
+        run = await self._store.runs.get(wanted.run_id)
+        request = SuiteRequest.model_validate(run.request)
+        cases = (await self._plan(request.plan_id)).cases
+        units = range(wanted.first, min(wanted.first + SLICE, len(cases) * request.repeats))
+        notes = await self._store.suites.notes(run.id, units)
+        earlier = await self._store.suites.notes(request.rejudge_of, units) if request.rejudge_of else None
+        shared = self._shared.setdefault(run.id, _Shared(asyncio.Semaphore(request.concurrency)))
+        if request.max_cost_usd and shared.spent_usd is None:
+            spent = sum(sum(result.costs(request)) for result in await self._store.suites.results(run.id))
+            shared.spent_usd = max(spent, shared.spent_usd or 0)
+        waiting = (unit for unit in units if RESULT not in notes[unit] and (earlier is None or RESULT in earlier[unit]))
+
+        def over_budget() -> bool:
+            return request.max_cost_usd is not None and (shared.spent_usd or 0) >= request.max_cost_usd
+
+        async def lane(bench: Bench) -> None:
+            while True:
+                async with shared.lanes:
+                    if over_budget() or (number := next(waiting, None)) is None:
+                        return
+                    unit = Unit(bench, number, cases[number // request.repeats], notes[number])
+                    if earlier is None:
+                        result = await unit.run()
+                    else:
+                        result = await unit.review(CaseResult.model_validate(earlier[number][RESULT]).sides)
+                    shared.spent_usd = (shared.spent_usd or 0) + sum(result.costs(request))
+
+        async with self._bench(run, request) as bench, asyncio.TaskGroup() as lanes:
+            for _ in range(request.concurrency):
+                lanes.create_task(lane(bench))
+        return SliceDone(over_budget=over_budget())
+
+    async def conclude(self, end: SuiteEnd) -> Concluded:
+        run = await self._store.runs.get(end.run_id)
+        request = SuiteRequest.model_validate(run.request)
+        if end.cancelled:
+            await asyncio.gather(*map(self._turns.cancel, await self._store.turns.unsettled_of_run(run.id)))
+        results = await self._store.suites.results(run.id)
+        result = SuiteResult(
+            run_id=run.id,
+            request=request,
+            model=next((side.model for result in results for side in result.sides if side.model), None),
+            reviewer=run.conditions.judge.id if run.conditions.judge else RULES,
+            # In a thread, so that the heartbeat goes on through a large suite's sums.
+            summary=await asyncio.to_thread(summarise, await self._plan(request.plan_id), request, results),
+        )
+        status = "cancelled" if end.cancelled else result.status()
+        await self._store.runs.finish(RunEnding(run_id=run.id, status=status, result=result.model_dump(mode="json")))
+        return Concluded(run_id=run.id, status=status)
+
+    @asynccontextmanager
+    async def _bench(self, run: Run, request: SuiteRequest) -> AsyncIterator[Bench]:
+        async with AsyncExitStack() as opened:
+            plain = {}
+            for name in [] if request.rejudge_of else run.conditions.agents.keys() & set(request.agents):
+                agent = await opened.enter_async_context(self._turns.agent_of(run.thread(name, name, "compare")))
+                if isinstance(agent, PlainAgent):
+                    plain[name] = agent
+            yield Bench(self._store, self._turns, self._reviewer, run, request, plain)

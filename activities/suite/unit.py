@@ -1,0 +1,127 @@
+"""One repeat of one case: both agents at once, the checks, and the review."""
+
+import asyncio
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from activities.reviewer import Reviewer
+from activities.turns import Turns
+from adapters.plain_http.agent import PlainAgent
+from adapters.postgres.store import Store
+from adapters.postgres.suites import RESULT
+from domain.base import Json, Value, digest
+from domain.conversation import Settlement, Turn
+from domain.errors import OutlastError
+from domain.runs import Run
+from domain.sides import Side, joined, measure, unmeasured
+from domain.suite.cases import Case
+from domain.suite.checks import passes
+from domain.suite.plan import CaseResult, SuiteRequest
+
+_BEGUN = "begun"
+
+
+class _Reply(Value):
+    settlement: Settlement
+    ms: int
+
+
+@dataclass(frozen=True)
+class Bench:
+    """What all the units of one suite share."""
+
+    store: Store
+    turns: Turns
+    reviewer: Reviewer
+    run: Run
+    request: SuiteRequest
+    # These keep no conversation to re-attach to, so they need no thread: a suite calls them straight.
+    plain_agents: Mapping[str, PlainAgent]
+
+
+class Unit:
+    def __init__(self, bench: Bench, number: int, case: Case, notes: dict[str, Json]) -> None:
+        """`notes` are what earlier attempts at this unit had committed."""
+        self._bench = bench
+        self._number = number
+        self._case = case
+        self._notes = notes
+        self._repeated: list[str] = []
+        self._has_called = False
+
+    async def run(self) -> CaseResult:
+        await self._note(_BEGUN)
+        first, second = await asyncio.gather(*map(self._side, self._bench.request.agents))
+        if _BEGUN in self._notes and not self._has_called and self._bench.run.conditions.judge:
+            self._repeated.append("the judge")
+        return await self.review((first, second))
+
+    async def review(self, sides: tuple[Side, Side]) -> CaseResult:
+        bench, case = self._bench, self._case
+        result = CaseResult(
+            case=case.id,
+            repeat=self._number % bench.request.repeats + 1,
+            group=case.group,
+            prompt=case.turns[0],
+            sides=sides,
+            review=await bench.reviewer.review(
+                f"{bench.run.id} {self._number}", bench.run.conditions, case.turns, sides
+            ),
+            repeated=tuple(self._repeated),
+        )
+        await self._note(RESULT, result)
+        return result
+
+    async def _side(self, agent: str) -> Side:
+        side = await (self._ask_straight if agent in self._bench.plain_agents else self._ask_in_a_thread)(agent)
+        if side.outcome != "completed" or not self._case.checks:
+            return side
+        return side.model_copy(update={"checks_passed": all(passes(c, side.text or "") for c in self._case.checks)})
+
+    async def _ask_in_a_thread(self, agent: str) -> Side:
+        store, thread = self._bench.store, self._bench.run.thread(f"{self._number}.{agent}", agent, "compare")
+        await store.threads.create(thread)
+        turn_ids = []
+        for at, text in enumerate(self._case.turns):
+            turn = await store.turns.accept(Turn.keyed(thread.id, str(at), text))
+            turn_ids.append(turn.id)
+            self._has_called |= turn.settlement is None
+            if (await self._bench.turns.run(turn.id)).outcome != "completed":
+                break
+        entries = await store.history.read(thread.id)
+        return joined([measure(thread, [e for e in entries if e.turn_id == turn_id]) for turn_id in turn_ids])
+
+    async def _ask_straight(self, agent: str) -> Side:
+        session = f"{self._bench.run.id}-{self._number}.{agent}"
+        sides: list[Side] = []
+        may_be_in_flight = _BEGUN in self._notes
+        for at, text in enumerate(self._case.turns):
+            name = f"{agent}, turn {at + 1}"
+            if name in self._notes:
+                reply = _Reply.model_validate(self._notes[name])
+            else:
+                self._repeated += [name] * may_be_in_flight
+                self._has_called, may_be_in_flight = True, False
+                said = [(asked, side.text or "") for asked, side in zip(self._case.turns, sides, strict=False)]
+                reply = await self._call(agent, session, f"turn_{digest(session, str(at))}", text, said)
+                await self._note(name, reply)
+            sides.append(unmeasured(agent, reply.settlement, reply.ms))
+            if reply.settlement.outcome != "completed":
+                break
+        return joined(sides)
+
+    async def _call(self, agent: str, session: str, key: str, text: str, said: list[tuple[str, str]]) -> _Reply:
+        began, timeout_ms = time.perf_counter(), self._bench.run.conditions.timeout_ms
+        try:
+            async with asyncio.timeout(timeout_ms / 1000):
+                reply, _ = await self._bench.plain_agents[agent].ask(text, session, key, said)
+            settlement = Settlement(outcome="completed", text=reply)
+        except OutlastError as error:
+            settlement = Settlement.broken_by(error)
+        except TimeoutError:
+            settlement = Settlement.timed_out(timeout_ms)
+        return _Reply(settlement=settlement, ms=round((time.perf_counter() - began) * 1000))
+
+    async def _note(self, name: str, value: Value | None = None) -> None:
+        await self._bench.store.suites.note(self._bench.run.id, self._number, name, value)

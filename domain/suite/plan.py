@@ -1,0 +1,77 @@
+"""What a suite is asked to do, and what it finds for each case."""
+
+from pydantic import Field
+
+from domain.base import Request, Value, digest
+from domain.compare import DEFAULT_AGENTS, TwoAgents
+from domain.review import Review
+from domain.runs import Execution
+from domain.sides import Side
+from domain.suite.cases import Case
+from domain.text import Id
+
+MAX_UNITS = 250_000
+SLICE = 250
+
+
+class SuitePlan(Value):
+    """Stored before the run starts, as it is too large to pass through an orchestrator."""
+
+    title: str
+    cases: list[Case]
+    baseline: dict[str, dict[str, float]] = Field(default={}, description="Each agent's earlier pass rate, by case.")
+
+    @property
+    def id(self) -> str:
+        return digest(self.model_dump_json())
+
+
+class SuiteRequest(Request):
+    plan_id: Id
+    conditions_id: Id | None = None
+    agents: TwoAgents = DEFAULT_AGENTS
+    repeats: int = Field(default=1, ge=1, le=1000)
+    concurrency: int = Field(default=8, ge=1, le=256)
+    max_cost_usd: float | None = Field(default=None, gt=0)
+    rejudge_of: Id | None = Field(default=None, description="Take the answers from this run, and call no agent.")
+
+
+class SuiteStart(Value):
+    execution: Execution
+    request: SuiteRequest
+
+
+class SuiteOpened(Value):
+    run_id: str
+    # A unit is one repeat of one case, numbered in the file's order.
+    units: int
+
+
+class Slice(Value):
+    run_id: str
+    first: int
+
+
+class SliceDone(Value):
+    over_budget: bool
+
+
+class SuiteEnd(Value):
+    run_id: str
+    cancelled: bool
+
+
+class CaseResult(Value):
+    case: str
+    repeat: int
+    group: str | None
+    prompt: str
+    sides: tuple[Side, Side]
+    review: Review
+    repeated: tuple[str, ...] = Field(default=(), description="Calls that were in flight at a crash, and made again.")
+
+    def costs(self, request: SuiteRequest) -> list[float]:
+        """Those that are known. Judging again costs only the judge's calls."""
+        sides = () if request.rejudge_of else self.sides
+        costs = [*(side.cost_usd for side in sides), *(call.cost_usd for call in self.review.calls)]
+        return [cost for cost in costs if cost is not None]

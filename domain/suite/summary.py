@@ -1,0 +1,175 @@
+"""What a suite's results come to. Repeats of a case, and cases of a group, count as one observation."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from statistics import fmean, variance
+
+from pydantic import Field
+
+from domain.base import Value
+from domain.rates import Estimate, mean_of, paired_difference, rate_of, sample_to_settle
+from domain.runs import RunStatus
+from domain.sides import Side
+from domain.suite.plan import CaseResult, SuitePlan, SuiteRequest
+
+Reading = Callable[[CaseResult], float | None]
+
+
+class AgentSummary(Value):
+    agent: str
+    version: str | None
+    failed: int = Field(description="Its own failures. A provider's outage is not one.")
+    first_failure: str | None
+    checks_failed: int
+    pass_rate: Estimate | None = Field(description="It answered, and every check held.")
+    pass_k: Estimate | None = Field(description="It passed in every one of a case's repeats.")
+    total_ms: Estimate | None
+    tokens: Estimate | None
+    cost_usd: Estimate | None
+    against_baseline: Estimate | None = Field(description="The change in its pass rate, on the cases in both runs.")
+
+
+class Summary(Value):
+    cases: int
+    planned: int
+    done: int
+    winner: str | None = Field(description="Named only when the interval excludes zero.")
+    preference: Estimate | None = Field(description="From 1 (always the first agent) to -1 (always the second).")
+    wins: dict[str, int]
+    ties: int
+    unscored: int
+    unscored_reason: str | None
+    flip_rate: float | None
+    between_repeats_sd: float | None = Field(description="How much the preference varies within one case.")
+    more_cases_to_settle: int | None
+    agents: tuple[AgentSummary, ...]
+    repeated_calls: tuple[str, ...]
+    cost_usd: float | None
+
+
+class SuiteResult(Value):
+    run_id: str
+    request: SuiteRequest
+    model: str | None
+    reviewer: str
+    summary: Summary
+
+    def is_over_budget(self) -> bool:
+        cap, summary = self.request.max_cost_usd, self.summary
+        return cap is not None and summary.done < summary.planned and (summary.cost_usd or 0) >= cap
+
+    def status(self) -> RunStatus:
+        """With a baseline, checks that fail are expected, and only a significant regression is not."""
+        for agent in self.summary.agents:
+            change = agent.against_baseline
+            if agent.failed or (change.sign() < 0 if change else agent.checks_failed):
+                return "failed"
+        summary = self.summary
+        return "inconclusive" if summary.done < summary.planned or summary.unscored > summary.done / 2 else "completed"
+
+
+def passed(side: Side) -> float | None:
+    if side.outcome == "cancelled" or (side.failure and side.failure.kind == "model_unavailable"):
+        return None
+    return float(side.outcome == "completed" and side.checks_passed is not False)
+
+
+def pass_rates(results: Sequence[CaseResult]) -> dict[str, dict[str, float]]:
+    agents = [side.agent for side in results[0].sides] if results else []
+    return {
+        agent: {str(case): fmean(seen) for case, seen in _gather(results, _of_side(at, passed), _case).items()}
+        for at, agent in enumerate(agents)
+    }
+
+
+def summarise(plan: SuitePlan, request: SuiteRequest, results: Sequence[CaseResult]) -> Summary:
+    first, second = request.agents
+    scored = [result for result in results if result.review.scored]
+    wins = Counter(result.review.winner for result in scored)
+
+    def preferred(result: CaseResult) -> float:
+        return (result.review.winner == first) - (result.review.winner == second)
+
+    differences = _cluster_means(scored, preferred)
+    preference = paired_difference(differences) if differences else None
+    winner = {1: first, -1: second}.get(preference.sign()) if preference else None
+    needed = sample_to_settle(differences) if differences and not winner else None
+    flips = [result.review.flipped for result in scored if result.review.flipped is not None]
+    within = [variance(repeats) for repeats in _gather(scored, preferred, _case).values() if len(repeats) > 1]
+    cases = len({result.case for result in results})
+    paid = [cost for result in results for cost in result.costs(request)]
+    return Summary(
+        cases=cases,
+        planned=len(plan.cases) * request.repeats,
+        done=len(results),
+        winner=winner,
+        preference=preference,
+        wins={first: wins[first], second: wins[second]},
+        ties=wins[None],
+        unscored=len(results) - len(scored),
+        unscored_reason=next((result.review.reason for result in results if not result.review.scored), None),
+        flip_rate=fmean(flips) if flips else None,
+        between_repeats_sd=fmean(within) ** 0.5 if within else None,
+        more_cases_to_settle=needed and max(1, round((needed - len(differences)) * cases / len(differences))),
+        agents=tuple(_summarise_agent(plan, request, results, at) for at in range(2)),
+        repeated_calls=tuple(f"case {r.case} ({r.repeat}): {call}" for r in results for call in r.repeated),
+        cost_usd=sum(paid) if paid else None,
+    )
+
+
+def _summarise_agent(plan: SuitePlan, request: SuiteRequest, results: Sequence[CaseResult], at: int) -> AgentSummary:
+    sides = [result.sides[at] for result in results]
+    by_case = _gather(results, _of_side(at, passed), _case)
+    before = plan.baseline.get(request.agents[at], {})
+
+    def estimate(how: Callable[[Sequence[float]], Estimate], reading: Reading) -> Estimate | None:
+        return how(means) if (means := _cluster_means(results, reading)) else None
+
+    def when_completed(measure: Callable[[Side], float | None]) -> Estimate | None:
+        return estimate(mean_of, _of_side(at, lambda side: measure(side) if side.outcome == "completed" else None))
+
+    def always_passed(result: CaseResult) -> float | None:
+        return min(seen) if len(seen := by_case.get(result.case, [])) == request.repeats else None
+
+    def change(result: CaseResult) -> float | None:
+        return (
+            fmean(by_case[result.case]) - before[result.case]
+            if result.case in before and result.case in by_case
+            else None
+        )
+
+    return AgentSummary(
+        agent=request.agents[at],
+        version=next((side.version for side in sides if side.version), None),
+        failed=sum(side.outcome == "failed" and passed(side) == 0 for side in sides),
+        first_failure=next((side.failure.message for side in sides if side.failure), None),
+        checks_failed=sum(side.checks_passed is False for side in sides),
+        pass_rate=estimate(rate_of, _of_side(at, passed)),
+        pass_k=estimate(rate_of, always_passed) if request.repeats > 1 else None,
+        total_ms=when_completed(lambda side: side.total_ms),
+        tokens=when_completed(lambda side: side.input_tokens and side.input_tokens + (side.output_tokens or 0)),
+        cost_usd=when_completed(lambda side: side.cost_usd),
+        against_baseline=estimate(paired_difference, change) if before else None,
+    )
+
+
+def _case(result: CaseResult) -> Hashable:
+    return result.case
+
+
+def _of_side(at: int, measure: Callable[[Side], float | None]) -> Reading:
+    return lambda result: measure(result.sides[at])
+
+
+def _gather(
+    results: Iterable[CaseResult], reading: Reading, key: Callable[[CaseResult], Hashable]
+) -> dict[Hashable, list[float]]:
+    gathered = defaultdict(list)
+    for result in results:
+        if (value := reading(result)) is not None:
+            gathered[key(result)].append(value)
+    return dict(gathered)
+
+
+def _cluster_means(results: Iterable[CaseResult], reading: Reading) -> list[float]:
+    return [fmean(values) for values in _gather(results, reading, lambda r: r.group or (r.case,)).values()]

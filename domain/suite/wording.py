@@ -1,0 +1,66 @@
+"""A suite's result in words."""
+
+from collections.abc import Callable
+
+from domain.config import SCRIPTED
+from domain.rates import Estimate
+from domain.suite.summary import AgentSummary, SuiteResult
+
+MEASURES: dict[str, Callable[[AgentSummary], str | None]] = {
+    "Version": lambda agent: agent.version,
+    "Failed": lambda agent: str(agent.failed),
+    "Pass rate": lambda agent: interval(agent.pass_rate, "{:.0%}"),
+    "Passed every repeat": lambda agent: interval(agent.pass_k, "{:.0%}"),
+    "Against the baseline": lambda agent: interval(agent.against_baseline, "{:+.0%}"),
+    "Time, ms": lambda agent: interval(agent.total_ms, "{:,.0f}"),
+    "Tokens": lambda agent: interval(agent.tokens, "{:,.0f}"),
+    "Cost of a case": lambda agent: interval(agent.cost_usd, "${:.4f}"),
+}
+
+
+def interval(estimate: Estimate | None, shape: str) -> str | None:
+    if estimate is None:
+        return None
+    if estimate.low is None:
+        return shape.format(estimate.mean)
+    return f"{shape.format(estimate.mean)} ({shape.format(estimate.low)} to {shape.format(estimate.high)})"
+
+
+def conclusion(result: SuiteResult) -> str:
+    summary = result.summary
+    regressed = [a.agent for a in summary.agents if a.against_baseline and a.against_baseline.sign() < 0]
+    said = [f"{agent} has regressed against the baseline." for agent in regressed]
+    said.append(f"Winner: {summary.winner}." if summary.winner else "No winner.")
+    said.append(
+        ", ".join(f"{agent} won {count}" for agent, count in summary.wins.items()) + f", and {summary.ties} tied."
+    )
+    if summary.preference:
+        said.append(f"Preference for {result.request.agents[0]}: {interval(summary.preference, '{:+.2f}')}.")
+    return " ".join(said)
+
+
+def caveats(result: SuiteResult) -> list[str]:
+    summary, said = result.summary, []
+    if result.is_over_budget():
+        said.append(
+            f"The cost cap stopped it. `outlast resume {result.run_id} --max-cost USD` goes on under a higher one."
+        )
+    if summary.done < summary.planned:
+        said.append(f"{summary.done} of {summary.planned} were done.")
+    if summary.unscored:
+        said.append(f"{summary.unscored} are unscored. {summary.unscored_reason}")
+    if summary.flip_rate is not None:
+        said.append(f"The judge's verdict changed with the order in {summary.flip_rate:.0%} of pairs. Those are ties.")
+    if summary.between_repeats_sd is not None:
+        said.append(f"Between repeats of one case, the preference varies by {summary.between_repeats_sd:.2f} (SD).")
+    if summary.more_cases_to_settle:
+        said.append(f"About {summary.more_cases_to_settle:,} more cases would settle a difference of this size.")
+    if calls := summary.repeated_calls:
+        listed = "; ".join(calls[:8]) + "; …" * (len(calls) > 8)
+        said.append(f"After an interruption, {len(calls)} calls in flight were made again under their keys: {listed}.")
+    if summary.cost_usd is not None:
+        said.append(f"It cost ${summary.cost_usd:.4f}.")
+    if result.model == SCRIPTED:
+        said.append("The model was scripted, so this measures the frameworks. Answer quality was not compared.")
+    observations = summary.preference.n if summary.preference else 0
+    return [*said, f"Reviewer: {result.reviewer}. Intervals are for 95%, over {observations} cases or groups."]

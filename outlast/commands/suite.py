@@ -1,0 +1,95 @@
+"""`outlast suite` and `rejudge`."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from adapters.cases.read import read_cases
+from adapters.models.prices import cost_usd
+from adapters.postgres.store import Store
+from domain.conditions import Conditions
+from domain.errors import UsageError
+from domain.suite.plan import MAX_UNITS, CaseResult, SuitePlan, SuiteRequest
+from domain.suite.summary import pass_rates
+from domain.text import validated
+from outlast.session import Session
+from outlast.setup import Setup
+from outlast.terminal import say
+from outlast.views.runs import Outputs, print_stored_run
+from outlast.watching import start
+
+
+async def suite(
+    file: Path,
+    given: dict[str, Any],
+    outputs: Outputs,
+    *,
+    config: Path | None,
+    folder: Path | None,
+    template: str | None,
+    limit: int | None,
+    baseline: str | None,
+    drop_unsupported_checks: bool,
+) -> int:
+    outputs.check()
+    read = read_cases(file, template, drop_unsupported_checks=drop_unsupported_checks)
+    if read.dropped_checks:
+        say(f"These checks are left out: {', '.join(read.dropped_checks)}.")
+    setup = Setup.of(config, given["agents"], folder, read.documents)
+    request = validated(SuiteRequest, {**given, "agents": setup.agents, "plan_id": "unsaved"})
+    plan = SuitePlan(title=f"{file.name} on {' and '.join(setup.agents)}", cases=read.cases[:limit])
+    if (units := len(plan.cases) * request.repeats) > MAX_UNITS:
+        raise UsageError(f"That is {units:,} runs of a case, and a suite may have {MAX_UNITS:,}. Use --limit.")
+    _check_cap(request, setup.conditions)
+    async with setup.open() as (session, conditions_id):
+        if baseline:
+            plan = plan.model_copy(update={"baseline": await _baseline(session.store, baseline, plan, request)})
+        stored = {"plan_id": await session.store.suites.save_plan(plan), "conditions_id": conditions_id}
+        return await _run(session, request.model_copy(update=stored), plan, outputs)
+
+
+async def rejudge(run_id: str, config: Path | None, max_cost_usd: float | None, outputs: Outputs) -> int:
+    outputs.check()
+    setup = Setup.of(config, agents=())
+    async with setup.open() as (session, _):
+        run = await session.store.runs.finished(run_id)
+        if run.kind != "suite":
+            raise UsageError(f"Run {run.id} is a {run.kind} run, and only a suite can be judged again.")
+        conditions = run.conditions.model_copy(update={"judge": setup.conditions.judge})
+        changes = {"conditions_id": await session.store.runs.save_conditions(conditions), "max_cost_usd": max_cost_usd}
+        request = validated(SuiteRequest, {**run.request, **changes, "rejudge_of": run.id})
+        _check_cap(request, setup.conditions)
+        return await _run(session, request, await session.store.suites.plan(request.plan_id), outputs)
+
+
+async def _run(session: Session, request: SuiteRequest, plan: SuitePlan, outputs: Outputs) -> int:
+    run, interrupted = await start(session, "Suite", request, plan.title, units=len(plan.cases) * request.repeats)
+    return await print_stored_run(session.store, run, outputs, interrupted=interrupted)
+
+
+def _check_cap(request: SuiteRequest, conditions: Conditions) -> None:
+    """A cap that could never be reached would only look like protection."""
+    real = [model for model in (conditions.model, conditions.judge) if model and model.base_url]
+    for model in real if request.max_cost_usd else ():
+        if cost_usd(model, 1, 1) is None:
+            raise UsageError(f"No price is known for the model {model.id}, so --max-cost cannot hold. Use --limit.")
+
+
+async def _baseline(store: Store, named: str, plan: SuitePlan, request: SuiteRequest) -> dict[str, dict[str, float]]:
+    if Path(named).is_file():
+        try:
+            results = TypeAdapter(list[CaseResult]).validate_python(json.loads(Path(named).read_bytes())["results"])
+        except (ValueError, LookupError, TypeError):
+            raise UsageError(
+                f"{named} is not the output of `outlast suite --json`. Give that, or a run's id."
+            ) from None
+    else:
+        results = await store.suites.results((await store.runs.finished(named)).id)
+    # An id is often only a position, so a case counts as the same only if its prompt is too.
+    same = {(case.id, case.turns[0]) for case in plan.cases}
+    rates = pass_rates([result for result in results if (result.case, result.prompt) in same])
+    if not any(rates.get(agent) for agent in request.agents):
+        raise UsageError("The baseline has no agent and case in common with this suite, so it could never fail it.")
+    return rates
