@@ -11,7 +11,7 @@ SCRIPTED = "scripted"
 
 
 def _check_url(url: str) -> str:
-    if not re.fullmatch(r"https?://([\w.-]+|\[[\da-f:]+\])(:(\d{1,5}|\{port\}))?(/[^\s?#]*)?", url):
+    if not re.fullmatch(r"https?://([\w.-]+|\[[\da-f:]+\])(:\d{1,5})?(/[^\s?#]*)?", url):
         raise ValueError("A URL must look like http://HOST:PORT/PATH, with no password or query: name a variable.")
     return url
 

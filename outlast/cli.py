@@ -100,7 +100,9 @@ def suite(
     concurrency: Annotated[int, typer.Option(metavar="N", help="How many cases run at once.")] = 8,
     limit: Annotated[int | None, typer.Option(metavar="N", min=1, help="Take only the first cases.")] = None,
     template: Annotated[str | None, typer.Option(metavar="TEXT", help="A prompt with {{column}} in it.")] = None,
-    drop_unsupported_checks: Annotated[bool, typer.Option("--drop-unsupported-checks")] = False,
+    drop_unsupported_checks: Annotated[
+        bool, typer.Option("--drop-unsupported-checks", help="Run without the checks that Outlast lacks.")
+    ] = False,
     baseline: Annotated[
         str | None, typer.Option(metavar="RUN", help="A run, or a file from --json. Fail on a significant regression.")
     ] = None,
@@ -149,7 +151,7 @@ def rejudge(
 
 @app.command()
 def crash(
-    agents: Agents = None,
+    agents: Annotated[str | None, typer.Option(metavar="A,B", help="Left out: eve,flue.")] = None,
     scenarios: Scenarios = None,
     trials: Trials = 1,
     concurrency: Concurrency = 16,

@@ -72,6 +72,8 @@ async def _run(session: Session, request: SuiteRequest, plan: SuitePlan, outputs
 def _check_cap(request: SuiteRequest, conditions: Conditions) -> None:
     """A cap that could never be reached would only look like protection."""
     real = [model for model in (conditions.model, conditions.judge) if model and model.base_url]
+    if request.max_cost_usd and not real:
+        raise UsageError("--max-cost counts the calls to [model] and [judge], and neither is set. Use --limit.")
     for model in real if request.max_cost_usd else ():
         if cost_usd(model, 1, 1) is None:
             raise UsageError(f"No price is known for the model {model.id}, so --max-cost cannot hold. Use --limit.")

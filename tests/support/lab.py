@@ -95,7 +95,8 @@ class Lab:
         self.smithers = smithers
         self.orchestrators = {"temporal": core.temporal, "smithers": smithers_client}
 
-    async def thread(self, agent, model=None, output_schema=None, **conditions):
+    async def thread(self, agent, model=None, output_schema=None, settings=None, **conditions):
+        conditions |= {"model": settings} if settings else {}
         thread = Thread(
             id=f"test-{secrets.token_hex(8)}",
             owner=OWNER,

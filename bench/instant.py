@@ -1,0 +1,41 @@
+"""Agents and a judge that answer at once, and count their calls: `python -m bench.instant PORT`."""
+
+import json
+import sys
+from collections import Counter
+
+import uvicorn
+from starlette.types import Receive, Scope, Send
+
+from adapters.processes.ports import LOOPBACK
+
+_VERDICT = json.dumps({"winner": "A", "reason": "It came first."})
+_COMPLETION = {
+    "id": "1",
+    "object": "chat.completion",
+    "created": 1,
+    "model": "judge",
+    "choices": [{"index": 0, "finish_reason": "stop", "message": {"role": "assistant", "content": _VERDICT}}],
+    "usage": {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110},
+}
+_calls: Counter[str] = Counter()
+
+
+async def app(scope: Scope, receive: Receive, send: Send) -> None:
+    while (await receive()).get("more_body"):
+        pass
+    reply: object
+    if scope["path"] == "/calls":
+        reply = _calls.total()
+        _calls.clear()
+    else:
+        _calls[scope["path"]] += 1
+        reply = _COMPLETION if scope["path"].startswith("/v1") else {"output": f"The answer of {scope['path']}."}
+    body = json.dumps(reply).encode()
+    headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
+    await send({"type": "http.response.start", "status": 200, "headers": headers})
+    await send({"type": "http.response.body", "body": body})
+
+
+if __name__ == "__main__":
+    uvicorn.run(app, host=LOOPBACK, port=int(sys.argv[1]), lifespan="off", log_level="warning")

@@ -1,0 +1,75 @@
+"""Times a suite against pydantic-evals, whole process against whole process: `uv run python -m bench.suite`.
+
+Each case is two agent calls and two judge calls. Outlast starts from a stopped stack, and stops it again.
+"""
+
+import asyncio
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import httpx
+
+from adapters.processes.ports import Port
+from bench.harness import fresh_home, outlast, report
+
+CONCURRENCY = "8"
+SAMPLES = {1: 1, 1_000: 3, 10_000: 1}
+
+
+def _timed(url: str, cases: int, run: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    run()
+    took = time.perf_counter() - began
+    if (calls := httpx.get(f"{url}/calls", trust_env=False).json()) != 4 * cases:
+        sys.exit(f"{cases} cases made {calls} calls, so the two did not do the same job.")
+    return took
+
+
+def _measure(url: str, folder: Path) -> None:
+    config, file = folder / "outlast.toml", folder / "cases.txt"
+    agents = "".join(f'[agents.{name}]\nprotocol = "http"\nurl = "{url}/{name}"\n' for name in "ab")
+    config.write_text(f'{agents}[judge]\nid = "judge"\nbase_url = "{url}/v1"\n')
+    ours = partial(outlast, "suite", str(file), "--config", str(config), "--concurrency", CONCURRENCY)
+    peer = [sys.executable, "-m", "bench.suite_peer", url, str(file), CONCURRENCY]
+    theirs = partial(subprocess.run, peer, check=True, stdout=subprocess.DEVNULL)
+    file.write_text("Warm up.\n")
+    for warm_up in (ours, theirs):
+        _timed(url, 1, warm_up)
+    for cases, samples in SAMPLES.items():
+        file.write_text("".join(f"What is {number} squared?\n" for number in range(cases)))
+        pairs = [(_timed(url, cases, ours), _timed(url, cases, theirs)) for _ in range(samples)]
+        our_times, their_times = zip(*pairs, strict=True)
+        report(f"{cases:,} cases, pydantic-evals", their_times)
+        ratio = statistics.median(their_times) / statistics.median(our_times)
+        report(f"{cases:,} cases, Outlast", our_times, f"{ratio:.2f} times the peer's speed")
+    outlast("up", "--detach")
+    newest = json.loads(outlast("temporal", "--", "workflow", "list", "--limit", "1", "--output", "json"))[0]
+    print(f"The last suite's history has {newest['historyLength']} events.")
+
+
+async def _until_it_accepts(port: Port) -> None:
+    async with asyncio.timeout(30):
+        while not await port.accepts():
+            await asyncio.sleep(0.05)
+
+
+def main() -> None:
+    port = Port()
+    with subprocess.Popen([sys.executable, "-m", "bench.instant", str(port.number)]) as instant:
+        try:
+            asyncio.run(_until_it_accepts(port))
+            with fresh_home(), tempfile.TemporaryDirectory() as folder:
+                _measure(port.url, Path(folder))
+        finally:
+            instant.terminate()
+
+
+if __name__ == "__main__":
+    main()

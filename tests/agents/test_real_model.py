@@ -1,0 +1,106 @@
+"""The gateway in front of a provider (a local stand-in), with OpenAI's own SDK and the frameworks as its clients."""
+
+import json
+
+import openai
+import pytest
+from fastapi import Response
+
+from domain.config import ModelSettings
+from domain.history import ModelAnswered, ModelRefused, ProviderWaited, ToolCalled
+from tests.support.stand_in import stand_in
+
+ASKED = {"model": "any", "temperature": 0.9, "messages": [{"role": "user", "content": "hello"}]}
+SEARCH = {"name": "search_fixture_corpus", "arguments": json.dumps({"query": "lease"})}
+CALL = {"tool_calls": [{"id": "call_1", "type": "function", "function": SEARCH}]}
+
+
+@pytest.fixture
+async def provider():
+    async with stand_in() as opened:
+        yield opened
+
+
+@pytest.fixture
+def thread_on(lab, provider):
+    async def thread(agent, **settings):
+        model = ModelSettings(**{"id": "gpt-4o", "base_url": f"{provider.url}/v1", **settings})
+        return await lab.thread(agent, settings=model)
+
+    return thread
+
+
+@pytest.fixture
+def sdk_for(lab, thread_on):
+    async def sdk(**settings):
+        thread = await thread_on("eve", **settings)
+        await lab.store.turns.start((await lab.queue(thread, "hello")).id)
+        client = openai.AsyncOpenAI(
+            base_url=f"{lab.wiring.api_url}/v1/agent",
+            api_key=lab.wiring.agents["eve"].token,
+            default_headers={"outlast-thread": thread.id},
+            max_retries=0,
+        )
+        return client.chat.completions, thread.id
+
+    return sdk
+
+
+async def test_a_call_is_made_under_the_runs_settings_and_priced(lab, provider, sdk_for):
+    sdk, thread_id = await sdk_for(temperature=0, max_output_tokens=50)
+
+    reply = await sdk.create(**ASKED)
+
+    [sent], [answered] = provider.model_calls, await lab.facts(thread_id, ModelAnswered)
+    assert (sent["model"], sent["temperature"], sent["max_tokens"]) == ("gpt-4o", 0, 50)
+    assert (reply.choices[0].message.content, reply.usage.prompt_tokens) == ("Hello.", 1000)
+    assert answered.cost_usd == pytest.approx(1000 * 2.5e-6 + 100 * 10e-6)
+
+
+async def test_a_streamed_tool_call_arrives_whole_and_an_unknown_model_has_no_cost(lab, provider, sdk_for):
+    provider.model = lambda body: CALL
+    sdk, thread_id = await sdk_for(id="home-made")
+
+    async with sdk.stream(**ASKED) as stream:
+        [call] = (await stream.get_final_completion()).choices[0].message.tool_calls
+
+    [answered] = await lab.facts(thread_id, ModelAnswered)
+    assert (call.function.name, call.function.arguments) == (SEARCH["name"], SEARCH["arguments"])
+    assert (answered.tool_names, answered.input_tokens, answered.cost_usd) == ((SEARCH["name"],), 1000, None)
+
+
+async def test_a_429_is_waited_out_for_as_long_as_the_provider_says(lab, provider, sdk_for):
+    replies = iter([Response("{}", 429, {"retry-after": "1"}), {"content": "Now."}])
+    provider.model = lambda body: next(replies)
+    sdk, thread_id = await sdk_for()
+
+    assert (await sdk.create(**ASKED)).choices[0].message.content == "Now."
+    assert len(await lab.facts(thread_id, ProviderWaited)) == 1
+    assert not await lab.facts(thread_id, ModelRefused)
+
+
+async def test_the_rate_cap_makes_the_second_call_wait(lab, sdk_for):
+    sdk, thread_id = await sdk_for(requests_per_minute=12)
+
+    await sdk.create(**ASKED)
+    await sdk.create(**ASKED)
+
+    assert len(await lab.facts(thread_id, ProviderWaited)) == 1
+
+
+async def test_a_providers_refusal_keeps_its_status_and_its_reason(provider, sdk_for):
+    provider.model = lambda body: Response('{"error": {"message": "Too long a context."}}', 400)
+    sdk, _ = await sdk_for()
+
+    with pytest.raises(openai.BadRequestError, match="Too long a context"):
+        await sdk.create(**ASKED, stream=True)
+
+
+async def test_a_framework_runs_a_providers_tool_call_and_gives_its_answer(lab, provider, thread_on, agent):
+    provider.model = lambda body: {"content": "Found."} if any(m["role"] == "tool" for m in body["messages"]) else CALL
+    thread = await thread_on(agent)
+
+    settlement = await lab.say(thread, "What is a lease?")
+
+    assert (settlement.outcome, settlement.text) == ("completed", "Found.")
+    assert len(await lab.facts(thread.id, ToolCalled)) == 1

@@ -1,0 +1,66 @@
+"""Seeded simulations of whole suites, through the summary that users get."""
+
+import random
+
+import pytest
+from scipy.stats import binomtest
+
+from domain.conversation import Settlement
+from domain.rates import wilson_interval
+from domain.review import Review
+from domain.sides import unmeasured
+from domain.suite.cases import Case
+from domain.suite.plan import CaseResult, SuitePlan, SuiteRequest
+from domain.suite.summary import summarise
+
+SIDES = tuple(unmeasured(name, Settlement(outcome="completed", text="x"), 1) for name in "ab")
+WON_BY = {name: Review(winner=name, reviewer="judge", reason="") for name in "ab"}
+PLAN = SuitePlan(title="", cases=[Case(id="1", turns=("x",))])
+
+
+def summary_of(winners_by_case, group=None):
+    request = SuiteRequest(plan_id="p", agents=("a", "b"), repeats=len(winners_by_case[0]))
+    results = [
+        CaseResult(case=str(case), repeat=repeat, group=group, prompt="x", sides=SIDES, review=WON_BY[winner])
+        for case, winners in enumerate(winners_by_case)
+        for repeat, winner in enumerate(winners, 1)
+    ]
+    return summarise(PLAN, request, results)
+
+
+def simulated(draw, cases, repeats, chance_of_a):
+    chances = [chance_of_a() for _ in range(cases)]
+    return summary_of([["a" if draw.random() < chance else "b" for _ in range(repeats)] for chance in chances])
+
+
+@pytest.mark.parametrize("repeats", [1, 3])
+@pytest.mark.parametrize(("cases", "suites"), [(5, 1000), (20, 1000), (200, 400)])
+def test_equal_agents_seldom_get_a_winner_even_when_the_repeats_of_a_case_agree(cases, suites, repeats):
+    draw = random.Random(7)
+
+    winners = [simulated(draw, cases, repeats, lambda: draw.betavariate(0.3, 0.3)).winner for _ in range(suites)]
+
+    named = sum(winner is not None for winner in winners)
+    print(f"{cases} cases, {repeats} repeats: a winner in {named / suites:.1%}")
+    assert binomtest(named, suites, 0.05, alternative="greater").pvalue > 0.05
+
+
+def test_a_preference_of_70_to_30_is_found_in_200_cases():
+    draw = random.Random(7)
+
+    assert [simulated(draw, 200, 1, lambda: 0.7).winner for _ in range(200)].count("a") >= 198
+
+
+def test_neither_repeats_nor_the_cases_of_one_group_add_evidence():
+    assert summary_of([["a"]] * 40).winner == "a"
+    assert summary_of([["a"] * 40]).winner is None
+    assert summary_of([["a"]] * 40, group="one").winner is None
+
+
+def test_an_open_result_says_how_many_more_cases_would_settle_it():
+    assert 700 < summary_of([["a"]] * 11 + [["b"]] * 9).more_cases_to_settle < 900
+
+
+@pytest.mark.parametrize(("hits", "trials"), [(0, 5), (3, 7), (20, 20), (140, 200)])
+def test_the_interval_of_a_rate_agrees_with_scipy(hits, trials):
+    assert wilson_interval(hits, trials) == pytest.approx(binomtest(hits, trials).proportion_ci(method="wilson"))
