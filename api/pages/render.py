@@ -40,6 +40,7 @@ _templates = Environment(
 )
 _templates.filters |= {
     "markdown": lambda text: Markup(_markdown.render(visible(text))),
+    "measured": lambda subject, measure: measure(subject),
     "shorten": shorten,
     "when": lambda moment: f"{moment:%Y-%m-%d %H:%M} UTC",
     "pretty": lambda value: json.dumps(value, indent=2, ensure_ascii=False),

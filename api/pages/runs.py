@@ -80,9 +80,10 @@ async def show_run(
     version = "ended" if run.result else begun + await store.history.version([thread.id for thread in threads])
     if unchanged(request, version):
         return Response(status_code=204)
+    # The sides begin at once, so the order of their threads is chance.
     live = [
         (thread, progress_of(await store.history.read(thread.id, kinds=PROGRESS_KINDS)))
-        for thread in threads
+        for thread in sorted(threads, key=lambda thread: thread.agent)
         if thread.kind != "trial"
     ]
     context = {"result": result_of(run), "live": live, "begun": begun, "temporal_ui": services.temporal_ui_url}

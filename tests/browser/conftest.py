@@ -24,6 +24,7 @@ async def browser():
 async def page(browser, lab):
     """Fails the test on any console error or dialog, and on any request that leaves the stack."""
     context = await browser.new_context(base_url=lab.wiring.api_url)
+    context.set_default_timeout(DEADLINE_S * 1000)
     page, faults = await context.new_page(), []
     page.on("console", lambda message: message.type == "error" and faults.append(message.text))
     page.on("pageerror", faults.append)
@@ -38,6 +39,7 @@ async def page(browser, lab):
 @pytest.fixture
 def assert_accessible(page):
     async def check():
+        await page.wait_for_load_state()
         for scheme, width in (("light", 1280), ("dark", 375)):
             await page.emulate_media(color_scheme=scheme)
             await page.set_viewport_size({"width": width, "height": 800})

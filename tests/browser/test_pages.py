@@ -29,9 +29,8 @@ async def say(page, text):
 
 async def press(page, name):
     """By keyboard."""
-    await page.get_by_role("button", name=name, exact=True).focus()
     async with page.expect_navigation():
-        await page.keyboard.press("Enter")
+        await page.get_by_role("button", name=name, exact=True).press("Enter")
 
 
 async def test_chat_approval_restart_and_denial(lab, page, agent, assert_accessible):
@@ -131,7 +130,7 @@ async def test_a_matrix_cell_opens_the_trials_timeline(lab, page, tmp_path, asse
     await page.get_by_label("Kind").select_option("crash")
     await press(page, "Filter")
     await assert_accessible()
-    await page.get_by_role("link", name=run.title).click()
+    await page.locator(f'a[href="/runs/{run.id}"]', has_text=run.title).click()
     await assert_accessible()
 
     await page.get_by_role("link", name="fail duplicated 2/2").click()
@@ -144,7 +143,7 @@ async def test_a_matrix_cell_opens_the_trials_timeline(lab, page, tmp_path, asse
 
     (tmp_path / "report.html").write_text(await report_of(lab.store, [run], "1"))
     await page.goto((tmp_path / "report.html").as_uri())
-    await page.get_by_role("link", name="kill-after-effect on eve").click()
+    await page.get_by_role("link", name="kill-after-effect on eve", exact=True).click()
     await expect(page.locator(":target .timeline")).to_be_visible()
     await assert_accessible()
 
