@@ -21,7 +21,7 @@ from outlast.exits import Exit
 from outlast.files import check_writable
 from outlast.session import open_session
 from outlast.terminal import print_json, print_line
-from outlast.views.junit import write_matrix
+from outlast.views.junit import write_matrix, write_suite
 from outlast.views.runs import print_run
 from outlast.views.suite import write_csv
 
@@ -63,9 +63,13 @@ async def check(history: Path, junit: Path | None, as_json: bool) -> int:
             if head.plan:
                 suite = SuiteResult.model_validate(head.run.result)
                 suite = suite.model_copy(update={"summary": summarise(head.plan, suite.request, head.results)})
+                if junit:
+                    write_suite(suite, head.results, junit)
                 again = {"result": suite.model_dump(mode="json"), "status": suite.status()}
                 return print_run(head.run.model_copy(update=again), as_json)
             if head.run.kind not in ("crash", "swap"):
+                if junit:
+                    raise UsageError(f"A {head.run.kind} run has no test cases. Leave out --junit.")
                 return _check_threads(head.run, threads, as_json)
             stored = Matrix.model_validate(head.run.result)
             matrix = Matrix.of(head.run.id, stored.request, stored.planned, (judge(t.entries) for t in threads))

@@ -150,7 +150,7 @@ async def test_plain_agents_start_no_framework_and_resume_finishes_after_the_who
     command = await stopped.spawn("suite", cases, *judged)
     await eventually(lambda: served.hold in [call[:2] for call in served.agent_calls])
     services = await stopped.services()
-    assert services["worker"].pid and not services["eve"].pid and not services["flue"].pid
+    assert [name for name in ("worker", "eve", "flue") if services[name].pid] == ["worker"]
 
     command.kill()
     for process in stopped.processes():
