@@ -7,6 +7,8 @@ from api.pages.report import report_of
 from domain.conversation import OWNER, Thread
 from domain.crash.facts import Released
 from domain.crash.matrix import CrashRequest
+from domain.errors import UsageError
+from domain.fallback import FallbackRequest
 from domain.faults import MODEL, Checkpoint, Trap
 from domain.history import Entry
 from domain.paging import Page
@@ -96,6 +98,42 @@ async def test_a_comparison_is_watched_live_to_its_verdict(lab, page, on, assert
     await expect(page.locator(".tree")).to_contain_text("persist_comparison")
     await expect(page.get_by_role("link", name="Open in the Temporal UI")).to_have_count(int(on == "temporal"))
     await assert_accessible()
+
+
+async def test_a_failure_is_shown_with_its_reason(lab, page, assert_accessible):
+    class RefusesEve:
+        async def complete(self, request, caller):
+            if caller.thread.agent == "eve":
+                raise UsageError("The model refuses.")
+            return await ScriptedModel().complete(request, caller)
+
+    async def assert_shown():
+        await expect(page.locator("main .notice")).to_contain_text("The model refuses.")
+        await expect(page.locator(".status.bad").first).to_contain_text("failed")
+        await assert_accessible()
+
+    prompt = "What is a checkpoint?"
+    lab.models.special[prompt] = RefusesEve()
+    for start in ("/direct/eve", "/compare"):
+        await page.goto(start)
+        await say(page, prompt)
+        await assert_shown()
+
+    execution = await lab.start("temporal", "Fallback", FallbackRequest(prompt=prompt, agents=("eve", "flue")))
+    await page.goto(f"/runs/{(await lab.ended(execution)).id}")
+    await assert_shown()
+
+
+async def test_a_comparison_is_cancelled_from_the_page(lab, page):
+    lab.models.special["What is a retry?"] = model = HeldModel()
+    await page.goto("/compare")
+    await say(page, "What is a retry?")
+    await model.called.wait()
+
+    await press(page, "Cancel the run")
+
+    await expect(page.get_by_role("status")).to_contain_text("cancelled")
+    model.go.set()
 
 
 async def test_a_child_job_is_approved_from_the_page_and_read_by_its_parent(page, on, agent, assert_accessible):
