@@ -1,6 +1,7 @@
 """The real programs, installed on first use and shared by all tests."""
 
 import secrets
+import signal
 from contextlib import AsyncExitStack
 
 import pytest
@@ -15,6 +16,9 @@ from tests.support.cli import Outlast
 from tests.support.lab import open_lab
 from tests.support.people import Person
 from tests.support.postgres import new_database, postgres_server
+
+# A shell's background job ignores Ctrl-C, and the commands that the tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=200)
 hypothesis_settings.load_profile("seeded")
