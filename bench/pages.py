@@ -1,6 +1,7 @@
 """Times the pages on a large store: `uv run python -m bench.pages`.
 
-The store gets 10,000 copies of one real run, and one real thread that has grown past 5,000 events.
+The store gets 10,000 copies of one real run, and a thread of 11 real turns. Copies of its first turn's events
+take that thread past 5,000, so the page shows ten real turns with a long past behind them.
 """
 
 import asyncio
@@ -16,7 +17,7 @@ from domain.conversation import OWNER, Thread
 from domain.history import AgentEvent, kinds
 from outlast.session import open_session
 
-RUNS, EVENTS, SAMPLES = 10_000, 5_000, 20
+RUNS, EVENTS, TURNS_SHOWN, SAMPLES = 10_000, 5_000, 10, 20
 
 
 async def main(sign_in_url: str, run_id: str) -> None:
@@ -29,11 +30,16 @@ async def main(sign_in_url: str, run_id: str) -> None:
             await store.runs.create(run.model_copy(update={"id": secrets.token_hex(8)}))
         thread = Thread(id="long", owner=OWNER, agent="eve", conditions=run.conditions)
         await store.threads.create(thread)
-        while len(await store.history.read(thread.id, kinds=kinds(AgentEvent))) < EVENTS:
+        for turn in range(1 + TURNS_SHOWN):
             form = {"action": "send", "key": secrets.token_hex(4), "text": "What is a lease?"}
-            await browser.post("/direct/eve/long", data=form)
+            assert (await browser.post("/direct/eve/long", data=form)).is_redirect
             while await store.turns.unsettled(thread.id):
                 await asyncio.sleep(0.1)
+            if turn == 0:
+                events = await store.history.read(thread.id, kinds=kinds(AgentEvent), raw=True)
+                copies = [event.model_copy(update={"id": None, "key": None}) for event in events]
+                for _ in range(EVENTS // len(copies)):
+                    await store.history.append(*copies)
 
         for path in ("/runs", "/runs?text=nothing", "/compare", f"/runs/{run_id}", "/direct/eve/long", "/inspect/long"):
             samples = []
