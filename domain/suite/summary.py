@@ -33,6 +33,7 @@ class Summary(Value):
     cases: int
     planned: int
     done: int
+    checked: int = Field(description="Those in which a reply was checked. In the rest, any answer is a pass.")
     winner: str | None = Field(description="Named only when the interval excludes zero.")
     preference: Estimate | None = Field(description="From 1 (always the first agent) to -1 (always the second).")
     wins: dict[str, int]
@@ -102,6 +103,7 @@ def summarise(plan: SuitePlan, request: SuiteRequest, results: Sequence[CaseResu
         cases=cases,
         planned=len(plan.cases) * request.repeats,
         done=len(results),
+        checked=sum(any(side.checks_passed is not None for side in result.sides) for result in results),
         winner=winner,
         preference=preference,
         wins={first: wins[first], second: wins[second]},

@@ -47,6 +47,8 @@ def caveats(result: SuiteResult) -> list[str]:
         )
     if summary.done < summary.planned:
         said.append(f"{summary.done} of {summary.planned} were done.")
+    if summary.checked < summary.done:
+        said.append(f"Checks were made in {summary.checked} of {summary.done}. In the rest, any answer is a pass.")
     if summary.unscored:
         said.append(f"{summary.unscored} are unscored. {summary.unscored_reason}")
     if summary.flip_rate is not None:
