@@ -1,5 +1,6 @@
 """The commands and their options. Each imports its own code, which keeps `--help` quick."""
 
+import gc
 import io
 import sys
 from collections.abc import Coroutine
@@ -407,4 +408,9 @@ def _run(command: Coroutine[None, None, int]) -> NoReturn:
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # A terminal that lacks a character still gets the rest.
-    app(prog_name="outlast")
+    # A short command is mostly imports, which make many objects and no garbage.
+    gc.set_threshold(100_000)
+    try:
+        app(prog_name="outlast")
+    finally:
+        gc.freeze()

@@ -35,6 +35,8 @@ def temporal_worker(
     return Worker(
         temporal.client,
         task_queue=task_queue,
+        # Left out, it is a hash of every loaded module's file, which is slow to take.
+        build_id="outlast",
         workflows=workflows,
         workflow_runner=RUNNER,
         activities=[as_activity(step, function) for step, function in steps.items()],

@@ -8,7 +8,6 @@ from pydantic import TypeAdapter
 
 from adapters.cases.read import read_cases
 from adapters.models.prices import cost_usd
-from adapters.postgres.store import Store
 from domain.conditions import Conditions
 from domain.errors import UsageError
 from domain.suite.plan import MAX_UNITS, CaseResult, SuitePlan, SuiteRequest
@@ -45,7 +44,7 @@ async def suite(
     _check_cap(request, setup.conditions)
     async with setup.open() as (session, conditions_id):
         if baseline:
-            plan = plan.model_copy(update={"baseline": await _baseline(session.store, baseline, plan, request)})
+            plan = plan.model_copy(update={"baseline": await _baseline(session, baseline, plan, request)})
         stored = {"plan_id": await session.store.suites.save_plan(plan), "conditions_id": conditions_id}
         return await _run(session, request.model_copy(update=stored), plan, outputs)
 
@@ -79,7 +78,9 @@ def _check_cap(request: SuiteRequest, conditions: Conditions) -> None:
             raise UsageError(f"No price is known for the model {model.id}, so --max-cost cannot hold. Use --limit.")
 
 
-async def _baseline(store: Store, named: str, plan: SuitePlan, request: SuiteRequest) -> dict[str, dict[str, float]]:
+async def _baseline(
+    session: Session, named: str, plan: SuitePlan, request: SuiteRequest
+) -> dict[str, dict[str, float]]:
     if Path(named).is_file():
         try:
             results = TypeAdapter(list[CaseResult]).validate_python(json.loads(Path(named).read_bytes())["results"])
@@ -88,7 +89,7 @@ async def _baseline(store: Store, named: str, plan: SuitePlan, request: SuiteReq
                 f"{named} is not the output of `outlast suite --json`. Give that, or a run's id."
             ) from None
     else:
-        results = await store.suites.results((await store.runs.finished(named)).id)
+        results = await session.store.suites.results((await session.store.runs.finished(named)).id)
     # An id is often only a position, so a case counts as the same only if its prompt is too.
     same = {(case.id, case.turns[0]) for case in plan.cases}
     rates = pass_rates([result for result in results if (result.case, result.prompt) in same])
