@@ -9,14 +9,22 @@ from starlette.types import Receive, Scope, Send
 
 from adapters.processes.ports import LOOPBACK
 
-_VERDICT = json.dumps({"winner": "A", "reason": "It came first."})
-_COMPLETION = {
-    "id": "1",
-    "object": "chat.completion",
-    "created": 1,
-    "model": "judge",
-    "choices": [{"index": 0, "finish_reason": "stop", "message": {"role": "assistant", "content": _VERDICT}}],
-    "usage": {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110},
+_GRADE = {"name": "final_result", "arguments": json.dumps({"reason": "It came first.", "pass": True, "score": 1})}
+_MESSAGES: dict[str, dict[str, object]] = {
+    "/v1/chat/completions": {"content": json.dumps({"winner": "A", "reason": "It came first."})},
+    # The peer's own judge takes its verdict as a tool call.
+    "/tools/chat/completions": {"tool_calls": [{"id": "1", "type": "function", "function": _GRADE}]},
+}
+_COMPLETIONS = {
+    path: {
+        "id": "1",
+        "object": "chat.completion",
+        "created": 1,
+        "model": "judge",
+        "choices": [{"index": 0, "finish_reason": "stop", "message": {"role": "assistant", **message}}],
+        "usage": {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110},
+    }
+    for path, message in _MESSAGES.items()
 }
 _calls: Counter[str] = Counter()
 
@@ -30,7 +38,7 @@ async def app(scope: Scope, receive: Receive, send: Send) -> None:
         _calls.clear()
     else:
         _calls[scope["path"]] += 1
-        reply = _COMPLETION if scope["path"].startswith("/v1") else {"output": f"The answer of {scope['path']}."}
+        reply = _COMPLETIONS.get(scope["path"]) or {"output": f"The answer of {scope['path']}."}
     body = json.dumps(reply).encode()
     headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
     await send({"type": "http.response.start", "status": 200, "headers": headers})

@@ -23,12 +23,12 @@ CONCURRENCY = "8"
 SAMPLES = {1: 1, 1_000: 3, 10_000: 1}
 
 
-def _timed(url: str, cases: int, run: Callable[[], object]) -> float:
+def _timed(url: str, expected_calls: int, run: Callable[[], object]) -> float:
     began = time.perf_counter()
     run()
     took = time.perf_counter() - began
-    if (calls := httpx.get(f"{url}/calls", trust_env=False).json()) != 4 * cases:
-        sys.exit(f"{cases} cases made {calls} calls, so the two did not do the same job.")
+    if (calls := httpx.get(f"{url}/calls", trust_env=False).json()) != expected_calls:
+        sys.exit(f"{calls} calls were made, and the job takes {expected_calls}.")
     return took
 
 
@@ -38,17 +38,22 @@ def _measure(url: str, folder: Path) -> None:
     config.write_text(f'{agents}[judge]\nid = "judge"\nbase_url = "{url}/v1"\n')
     ours = partial(outlast, "suite", str(file), "--config", str(config), "--concurrency", CONCURRENCY)
     peer = [sys.executable, "-m", "bench.suite_peer", url, str(file), CONCURRENCY]
-    theirs = partial(subprocess.run, peer, check=True, stdout=subprocess.DEVNULL)
+    run = partial(subprocess.run, check=True, stdout=subprocess.DEVNULL)
+    runners: dict[str, tuple[int, Callable[[], object]]] = {
+        "Outlast": (4, ours),
+        "peer, its own judge": (3, partial(run, [*peer, "own"])),
+        "peer, bare posts": (4, partial(run, [*peer, "bare"])),
+    }
     file.write_text("Warm up.\n")
-    for warm_up in (ours, theirs):
-        _timed(url, 1, warm_up)
+    for calls, runner in runners.values():
+        _timed(url, calls, runner)
     for cases, samples in SAMPLES.items():
         file.write_text("".join(f"What is {number} squared?\n" for number in range(cases)))
-        pairs = [(_timed(url, cases, ours), _timed(url, cases, theirs)) for _ in range(samples)]
-        our_times, their_times = zip(*pairs, strict=True)
-        report(f"{cases:,} cases, pydantic-evals", their_times)
-        ratio = statistics.median(their_times) / statistics.median(our_times)
-        report(f"{cases:,} cases, Outlast", our_times, f"{ratio:.2f} times the peer's speed")
+        rounds = [[_timed(url, calls * cases, runner) for calls, runner in runners.values()] for _ in range(samples)]
+        times = dict(zip(runners, zip(*rounds, strict=True), strict=True))
+        for name, taken in times.items():
+            ratio = statistics.median(taken) / statistics.median(times["Outlast"])
+            report(f"{cases:,} cases, {name}", taken, f"{ratio:.2f} times Outlast's time")
     outlast("up", "--detach")
     newest = json.loads(outlast("temporal", "--", "workflow", "list", "--limit", "1", "--output", "json"))[0]
     print(f"The last suite's history has {newest['historyLength']} events.")

@@ -1,5 +1,6 @@
-"""The suite benchmark's job on pydantic-evals, as fast as we could make it: both agents at once, both
-orders of the judge at once, plain POSTs on one pool, and no model SDK. It stores nothing.
+"""The suite benchmark's job on pydantic-evals, which stores nothing. Both agents are called at once, on one pool.
+
+With `own`, its LLMJudge is asked once. With `bare`, an evaluator written for speed posts both orders at once.
 """
 
 import asyncio
@@ -10,10 +11,10 @@ from pathlib import Path
 
 import httpx2
 from pydantic_evals import Case, Dataset
-from pydantic_evals.evaluators import Evaluator, EvaluatorContext
+from pydantic_evals.evaluators import Evaluator, EvaluatorContext, LLMJudge
 
 Answers = tuple[str, str]
-_URL, _CASES, _CONCURRENCY = sys.argv[1:]
+_URL, _CASES, _CONCURRENCY, _JUDGE = sys.argv[1:]
 _client = httpx2.AsyncClient(base_url=_URL, trust_env=False)
 
 
@@ -38,7 +39,15 @@ class BothOrders(Evaluator[str, Answers, None]):
         return tuple(await asyncio.gather(_judge(ctx.inputs, a, b), _judge(ctx.inputs, b, a))) == ("A", "B")
 
 
+def _own_judge() -> LLMJudge:
+    from pydantic_ai.models.openai import OpenAIChatModel
+    from pydantic_ai.providers.openai import OpenAIProvider
+
+    model = OpenAIChatModel("judge", provider=OpenAIProvider(base_url=f"{_URL}/tools", api_key="none"))
+    return LLMJudge(rubric="The first answer is the better.", include_input=True, model=model)
+
+
 if __name__ == "__main__":
     cases = [Case[str, Answers, None](inputs=prompt) for prompt in Path(_CASES).read_text().splitlines()]
-    dataset = Dataset(name="suite", cases=cases, evaluators=[BothOrders()])
+    dataset = Dataset(name="suite", cases=cases, evaluators=[_own_judge() if _JUDGE == "own" else BothOrders()])
     print(dataset.evaluate_sync(_ask_both, max_concurrency=int(_CONCURRENCY), progress=False).averages())
