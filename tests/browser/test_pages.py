@@ -14,6 +14,8 @@ from domain.history import Entry
 from domain.paging import Page
 from domain.runs import RunFilter
 from domain.scripted.model import ScriptedModel
+from domain.suite.cases import Case
+from domain.suite.plan import SuitePlan, SuiteRequest
 from tests.support.lab import HeldModel
 
 pytestmark = pytest.mark.browser
@@ -183,6 +185,18 @@ async def test_a_matrix_cell_opens_the_trials_timeline(lab, page, tmp_path, asse
     await page.goto((tmp_path / "report.html").as_uri())
     await page.get_by_role("link", name="kill-after-effect on eve", exact=True).click()
     await expect(page.locator(":target .timeline")).to_be_visible()
+    await assert_accessible()
+
+
+async def test_a_suite_shows_its_intervals_and_opens_a_case_by_keyboard(lab, page, assert_accessible):
+    plan = SuitePlan(title="Leases", cases=[Case(id="lease", turns=("What is a lease?",))])
+    request = SuiteRequest(plan_id=await lab.store.suites.save_plan(plan))
+    await page.goto(f"/runs/{(await lab.ended(await lab.start('temporal', 'Suite', request))).id}")
+
+    await page.locator(".cases summary").press("Enter")
+
+    await expect(page.locator("figure.interval")).to_have_count(3)
+    await expect(page.locator(".cases .reply:visible")).to_contain_text(["leases.md", "leases.md"])
     await assert_accessible()
 
 
