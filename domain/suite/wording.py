@@ -8,7 +8,8 @@ from domain.suite.summary import AgentSummary, SuiteResult
 
 MEASURES: dict[str, Callable[[AgentSummary], str | None]] = {
     "Version": lambda agent: agent.version,
-    "Failed": lambda agent: str(agent.failed),
+    "Gave no answer": lambda agent: str(agent.failed),
+    "Failed a check": lambda agent: str(agent.checks_failed),
     "Pass rate": lambda agent: interval(agent.pass_rate, "{:.0%}"),
     "Passed every repeat": lambda agent: interval(agent.pass_k, "{:.0%}"),
     "Against the baseline": lambda agent: interval(agent.against_baseline, "{:+.0%}"),
