@@ -28,6 +28,8 @@ from outlast.views.suite import write_csv
 
 async def export(run_id: str, output: Path | None) -> int:
     check_writable(output)
+    if output and output.name.lower().endswith(".csv.gz"):
+        raise UsageError("CSV is not compressed. Name a file that ends in .csv, or in .jsonl.gz for the whole run.")
     async with open_session(load_settings(), ["postgres"]) as session:
         store = session.store
         run = await store.runs.finished(run_id)
@@ -54,7 +56,7 @@ async def export(run_id: str, output: Path | None) -> int:
 
 async def check(history: Path, junit: Path | None, as_json: bool) -> int:
     """Every verdict is made again from the entries. The stored result gives only what was asked for."""
-    check_writable(junit)
+    check_writable(junit, history)
     try:
         with _open(history, "rb") as file:
             lines = filter(bytes.strip, file)

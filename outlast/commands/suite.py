@@ -32,7 +32,7 @@ async def suite(
     baseline: str | None,
     drop_unsupported_checks: bool,
 ) -> int:
-    outputs.check()
+    outputs.check(file, config, Path(baseline) if baseline else None)
     read = read_cases(file, template, drop_unsupported_checks=drop_unsupported_checks)
     if read.dropped_checks:
         say(f"These checks are left out: {', '.join(read.dropped_checks)}.")
@@ -50,7 +50,7 @@ async def suite(
 
 
 async def rejudge(run_id: str, config: Path | None, max_cost_usd: float | None, outputs: Outputs) -> int:
-    outputs.check()
+    outputs.check(config)
     setup = Setup.of(config, agents=())
     async with setup.open() as (session, _):
         run = await session.store.runs.finished(run_id)
@@ -72,10 +72,10 @@ def _check_cap(request: SuiteRequest, conditions: Conditions) -> None:
     """A cap that could never be reached would only look like protection."""
     real = [model for model in (conditions.model, conditions.judge) if model and model.base_url]
     if request.max_cost_usd and not real:
-        raise UsageError("--max-cost counts the calls to [model] and [judge], and neither is set. Use --limit.")
+        raise UsageError("--max-cost counts the calls to [model] and [judge], and neither is set. Leave it out.")
     for model in real if request.max_cost_usd else ():
         if cost_usd(model, 1, 1) is None:
-            raise UsageError(f"No price is known for the model {model.id}, so --max-cost cannot hold. Use --limit.")
+            raise UsageError(f"No price is known for the model {model.id}, so --max-cost cannot hold. Leave it out.")
 
 
 async def _baseline(

@@ -44,9 +44,9 @@ class Outputs:
     junit: Path | None = None
     csv: Path | None = None
 
-    def check(self) -> None:
-        check_writable(self.junit)
-        check_writable(self.csv)
+    def check(self, *inputs: Path | None) -> None:
+        check_writable(self.junit, *inputs)
+        check_writable(self.csv, self.junit, *inputs)
 
 
 async def print_stored_run(store: "Store", run: Run, outputs: Outputs, *, interrupted: bool = False) -> Exit:

@@ -118,6 +118,18 @@ async def test_a_cap_that_could_never_be_reached_is_refused(running, served, cas
     assert cause in result.err
 
 
+@pytest.mark.parametrize(
+    "command", ["suite F --csv F", "suite F --junit F", "rejudge run --csv F --junit F", "check F --junit F"]
+)
+async def test_an_output_never_replaces_another_file_of_the_command(stopped, cases, command):
+    before = cases.read_text()
+
+    result = await stopped(*(cases if word == "F" else word for word in command.split()))
+
+    assert (result.status, cases.read_text()) == (2, before)
+    assert "would be lost" in result.err
+
+
 async def test_only_a_significant_regression_fails_against_a_baseline(running, served, cases, judged):
     baseline = (await running("suite", cases, *judged)).json["run_id"]
     served.agents["poor"] = lambda prompt: prompt.replace("7", "")
