@@ -103,19 +103,18 @@ class Unit:
             else:
                 self._repeated += [name] * may_be_in_flight
                 self._has_called, may_be_in_flight = True, False
-                said = [(asked, side.text or "") for asked, side in zip(self._case.turns, sides, strict=False)]
-                reply = await self._call(agent, session, f"turn_{digest(session, str(at))}", text, said)
+                reply = await self._call(agent, session, f"turn_{digest(session, str(at))}", text)
                 await self._note(name, reply)
             sides.append(unmeasured(agent, reply.settlement, reply.ms))
             if reply.settlement.outcome != "completed":
                 break
         return joined(sides)
 
-    async def _call(self, agent: str, session: str, key: str, text: str, said: list[tuple[str, str]]) -> _Reply:
+    async def _call(self, agent: str, session: str, key: str, text: str) -> _Reply:
         began, timeout_ms = time.perf_counter(), self._bench.run.conditions.timeout_ms
         try:
             async with asyncio.timeout(timeout_ms / 1000):
-                reply, _ = await self._bench.plain_agents[agent].ask(text, session, key, said)
+                reply, _ = await self._bench.plain_agents[agent].ask(text, session, key)
             settlement = Settlement(outcome="completed", text=reply)
         except OutlastError as error:
             settlement = Settlement.broken_by(error)

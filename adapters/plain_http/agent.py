@@ -4,7 +4,7 @@ It keeps no stream to re-attach to. Reading a turn is sending it, so each repeat
 """
 
 import re
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator
 
 import httpx
 
@@ -28,8 +28,8 @@ class PlainAgent:
         self._config = config or AgentConfig(protocol="http", url=endpoint.url)
         self._service = Service(name, endpoint)
 
-    async def ask(self, text: str, session: str, key: str, said: Sequence[tuple[str, str]] = ()) -> tuple[str, Json]:
-        """Returns the reply's text, and all that it came in. `said` is the conversation so far."""
+    async def ask(self, text: str, session: str, key: str) -> tuple[str, Json]:
+        """Returns the reply's text, and all that it came in."""
         body = _filled(self._config.body, {"prompt": text, "session": session})
         reply = await self._service.json("POST", None, json=body, headers={"idempotency-key": key}, timeout=_NO_TIMEOUT)
         if not isinstance(output := at_path(reply, self._config.reply_path), str):
