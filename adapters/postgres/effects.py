@@ -27,8 +27,8 @@ class Effects:
     async def publish(self, proposal_id: str, turn: Turn, failures: Failures) -> Publication:
         """The decision is checked, the effect made and both recorded in one transaction."""
         async with self._database.transaction() as transaction:
-            proposal = await lock_proposal(transaction, proposal_id)
             await hold_open(transaction, turn)
+            proposal = await lock_proposal(transaction, proposal_id)
             # A refusal or a failure is raised only after the commit, so that the attempt stays on record.
             outcome = await _attempt(transaction, proposal, turn, failures)
             recorded = _facts(proposal_id, outcome)

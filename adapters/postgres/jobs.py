@@ -9,7 +9,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from adapters.postgres.database import Database, first
 from adapters.postgres.history import append_in
 from adapters.postgres.tables import jobs, threads
-from adapters.postgres.turns import hold_open, lock_thread
+from adapters.postgres.turns import hold_open
 from domain.conversation import Turn
 from domain.decisions import Decision, check_decision
 from domain.errors import Conflict, NotFound, TooMany
@@ -26,7 +26,6 @@ class Jobs:
         """Returns the job that was first stored under this id."""
         async with self._database.transaction() as transaction:
             await hold_open(transaction, turn)
-            await lock_thread(transaction, job.thread_id)
             if earlier := await first(transaction, Job, select(jobs).where(jobs.c.id == job.id)):
                 return earlier
             still_open = select(func.count()).where(jobs.c.thread_id == job.thread_id, jobs.c.status.in_(OPEN))

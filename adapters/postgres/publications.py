@@ -9,7 +9,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from adapters.postgres.database import Database, first
 from adapters.postgres.history import append_in
 from adapters.postgres.tables import drafts, proposals
-from adapters.postgres.turns import accept_in, entry_of, hold_open
+from adapters.postgres.turns import accept_in, entry_of, hold_open, lock_thread
 from domain.base import digest
 from domain.conversation import Turn
 from domain.decisions import Decision, check_decision
@@ -61,7 +61,9 @@ class Publications:
 
     async def decide(self, proposal_id: str, decision: Decision) -> bool:
         """True for the one call that made the decision. The agent's notice is queued in the same commit."""
+        thread_id = (await self.proposal(proposal_id)).thread_id
         async with self._database.transaction() as transaction:
+            await lock_thread(transaction, thread_id)
             proposal = await lock_proposal(transaction, proposal_id)
             check_decision(decision, proposal.decision, proposal.checksum)
             if proposal.decision:

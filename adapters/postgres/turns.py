@@ -31,6 +31,10 @@ def entry_of(turn: Turn, fact: Fact) -> Entry:
 
 
 async def lock_thread(transaction: AsyncConnection, thread_id: str) -> None:
+    """A transaction that locks more than one row of a thread's takes this first, so that no two can deadlock.
+
+    An insert that meets a conflict counts too: it waits for whoever is changing the row in its way.
+    """
     await transaction.execute(_LOCK_THREAD, {"thread": thread_id})
 
 
@@ -46,8 +50,8 @@ async def accept_in(transaction: AsyncConnection, turn: Turn, *causes: Entry) ->
 
 async def hold_open(transaction: AsyncConnection, turn: Turn) -> None:
     """Keep the turn from being settled until this commits. So nothing lasting follows a settlement."""
-    query = select(turns.c.id).where(turns.c.id == turn.id, _UNSETTLED).with_for_update(read=True)
-    if not await transaction.scalar(query):
+    await lock_thread(transaction, turn.thread_id)
+    if not await transaction.scalar(select(turns.c.id).where(turns.c.id == turn.id, _UNSETTLED)):
         raise Conflict("This turn has ended.")
 
 
@@ -122,6 +126,7 @@ class TurnQueue:
     async def settle(self, turn: Turn, settlement: Settlement, cursor: str | None = None) -> Settlement:
         """Returns the settlement that was stored first. From then on, the agent's calls are refused."""
         async with self._database.transaction() as transaction:
+            await lock_thread(transaction, turn.thread_id)
             if (await transaction.execute(_OPEN_TURN, {"turn": turn.id, "settlement": settlement})).rowcount:
                 if cursor:
                     await transaction.execute(_MOVE_CURSOR, {"thread": turn.thread_id, "cursor": cursor})
