@@ -5,48 +5,74 @@ an orchestrator's first attempt, its retries, and a direct conversation alike.
 """
 
 import asyncio
-from collections.abc import AsyncGenerator, Callable, Mapping
+from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
 from contextlib import AbstractAsyncContextManager, aclosing, nullcontext, suppress
 
 from activities.event_log import EventLog
+from activities.hosts import Hosts, needs_a_host
 from activities.patience import PAUSE_S, patiently
+from adapters.http import Rejected
 from adapters.postgres.store import Store
 from adapters.postgres.turns import entry_of
 from domain.agents import Agent, NativeEvent, TurnReader
 from domain.base import now
 from domain.conversation import Receipt, Settlement, Thread, Turn
-from domain.errors import BadReply, OutlastError, Unavailable, UsageError
+from domain.errors import BadReply, Conflict, OutlastError, Unavailable, UsageError
 from domain.history import CancelRequested, Interrupted, ProviderWaited, TurnSent, kinds
 from domain.structured import with_fallback_data
 
 # How long a framework has to confirm a cancel. After that the turn is settled without it.
 _CANCEL_GRACE_S = 5
 
+# Whether to send a turn again after this error, where a read is a send.
+MayResend = Callable[[OutlastError], Awaitable[bool]]
+
 
 class Turns:
     def __init__(
-        self, store: Store, agents: Mapping[str, Agent], connect: Callable[[Thread], Agent | None] | None = None
+        self,
+        store: Store,
+        agents: Mapping[str, Agent],
+        connect: Callable[[Thread], Agent | None] | None = None,
+        hosts: Hosts | None = None,
     ) -> None:
-        """`connect` reaches the agent of a thread that is not on one of the stack's own."""
+        """`connect` reaches the agent of a thread that is not on one of the stack's own, if it is running."""
         self._store = store
         self.agents = agents
         self._connect = connect
+        self._hosts = hosts
 
     async def preflight(self, thread: Thread) -> None:
-        async with self.agent_of(thread) as agent:
-            await patiently(agent.preflight, agent.endpoint.patience_s)
+        if not needs_a_host(thread):
+            async with self.agent_of(thread) as agent:
+                await patiently(agent.preflight, agent.endpoint.patience_s)
 
     async def run(self, turn_id: str, thread: Thread | None = None) -> Settlement:
         """Cancelling this task only detaches from the turn. `cancel` stops it."""
         turn = await self._store.turns.start(turn_id)
         if turn.settlement:
             return turn.settlement
-        if turn.cancel_requested and not turn.started:
-            return await self._store.turns.settle(turn, Settlement(outcome="cancelled"))
         thread = thread or await self._store.threads.get(turn.thread_id)
+        is_hosted = needs_a_host(thread)
+        # A run's own process is stopped with the step that held it, and is not started just to be told so.
+        if turn.cancel_requested and (not turn.started or (is_hosted and thread.kind == "compare")):
+            return await self._store.turns.settle(turn, Settlement(outcome="cancelled"))
+        if is_hosted and self._hosts:
+            return await self._run_hosted(self._hosts, thread, turn)
         async with self.agent_of(thread) as agent:
-            attachment = Attachment(self._store, agent, thread, turn)
+            attachment = Attachment(self._store, agent, thread, turn, _was_cut_off if thread.kind == "trial" else None)
             return await attachment.settle(await attachment.converse())
+
+    async def _run_hosted(self, hosts: Hosts, thread: Thread, turn: Turn) -> Settlement:
+        async with hosts.lend(thread) as host:
+            if settlement := (turn := await self._store.turns.get(turn.id)).settlement:
+                return settlement
+            try:
+                instance = await host.running()
+            except UsageError as error:
+                return await self._store.turns.settle(turn, Settlement.failed("unreachable", str(error)))
+            attachment = Attachment(self._store, instance.agent, thread, turn)
+            return await attachment.settle(await host.see_through(attachment.converse()))
 
     async def cancel(self, turn_id: str) -> Settlement:
         await self._store.turns.request_cancel(turn_id)
@@ -66,9 +92,12 @@ class Turns:
 class Attachment:
     """One process's hold on a turn. Several can overlap without harm."""
 
-    def __init__(self, store: Store, agent: Agent, thread: Thread, turn: Turn) -> None:
+    def __init__(
+        self, store: Store, agent: Agent, thread: Thread, turn: Turn, may_resend: MayResend | None = None
+    ) -> None:
         self._store = store
         self._agent = agent
+        self._may_resend = may_resend
         self._thread = thread
         self._turn = turn
         self._receipt: asyncio.Future[Receipt] = asyncio.get_running_loop().create_future()
@@ -138,7 +167,9 @@ class Attachment:
         if self._thread.conversation_id is None:
             self._thread = await self._store.threads.bind(self._thread, await self._agent.open(self._thread))
         receipt = await self._agent.send(self._thread, self._turn)
-        sent = entry_of(self._turn, TurnSent(version=version, receipt_id=receipt.id))
+        sent = entry_of(
+            self._turn, TurnSent(version=version, receipt_id=receipt.id, to_own_agent=bool(self._thread.own_agent))
+        )
         await self._store.turns.record_receipt(self._turn, receipt, sent.model_copy(update={"at": began}))
         return receipt
 
@@ -149,10 +180,13 @@ class Attachment:
                 async for batch in batches:
                     self._failed_reads = 0
                     yield batch
-        except Unavailable as error:
-            if self._receipt.result().message is not None and self._thread.kind != "trial":
-                # Where a read is a send, reading again would run the turn again.
-                reader.settlement = Settlement.broken_by(error)
+        except (Unavailable, Conflict) as error:
+            if self._receipt.result().message is not None:
+                # Where a read is a send, reading again may run the turn again.
+                if not (self._may_resend and await self._may_resend(error)):
+                    reader.settlement = Settlement.broken_by(error)
+            elif isinstance(error, Conflict):
+                raise
             # One broken read is only a dropped connection.
             self._failed_reads += 1
             if self._failed_reads > 1:
@@ -174,3 +208,8 @@ class Attachment:
                             return Settlement(outcome="cancelled")
                         limit.reschedule((limit.when() or 0) + fact.seconds)
         return Settlement.timed_out(timeout_ms)
+
+
+async def _was_cut_off(error: OutlastError) -> bool:
+    """A swap may kill the agent under its turn."""
+    return Rejected.behind(error) is None

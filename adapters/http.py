@@ -48,7 +48,11 @@ class Service:
 
     async def json(self, method: str, path: str | None, **options: Any) -> Any:
         async with self.stream(method, path, **options) as response:
-            return load_agent_json(await text_of(response))
+            text = await text_of(response)
+        try:
+            return load_agent_json(text)
+        except ValueError:
+            raise BadReply(f"{self.name}'s reply is not JSON: {shorten(self._public(text[:1000]), 200)!r}.") from None
 
     @asynccontextmanager
     async def stream(
@@ -73,8 +77,7 @@ class Service:
             response = await self._transport.handle_async_request(request)
             try:
                 if not response.is_success:
-                    body = await text_of(response)
-                    body = body.replace(self._token, "[token]") if len(self._token) > 3 else body
+                    body = self._public(await text_of(response))
                     raise self._refusal(response.status_code, body) from Rejected(
                         response.status_code, response.headers, body
                     )
@@ -95,6 +98,9 @@ class Service:
 
     async def aclose(self) -> None:
         await self._transport.aclose()
+
+    def _public(self, body: str) -> str:
+        return body.replace(self._token, "[token]") if len(self._token) > 3 else body
 
     def _refusal(self, status: int, body: str) -> Exception:
         if status in (401, 403):

@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import Depends, Header, HTTPException, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
-from api.services import Uses
+from api.services import Services, Uses
 from domain.base import Json
 from domain.conversation import Caller
 from domain.errors import NotFound, UsageError
@@ -16,6 +16,15 @@ from domain.trial_tokens import ORCHESTRATOR_LIFE, read_trial_token
 _bearer = HTTPBearer(scheme_name="agent", description="A framework's service token, or a trial's.")
 
 
+async def started_caller(services: Services, token: str, *, subagent: bool = False) -> Caller | None:
+    """The caller, if this is the token of a process that was started for one thread or one place."""
+    claim = read_trial_token(services.owner_token, token)
+    if claim is None or claim[1] == ORCHESTRATOR_LIFE:
+        return None
+    thread, turn = await services.store.threads.with_turn_in_progress(claim[0])
+    return Caller(thread=thread, turn=turn, subagent=subagent, life=claim[1])
+
+
 async def _caller(
     services: Uses,
     given: Annotated[HTTPAuthorizationCredentials, Depends(_bearer)],
@@ -23,9 +32,8 @@ async def _caller(
     outlast_subagent: Annotated[bool, Header()] = False,
 ) -> Caller:
     threads = services.store.threads
-    if (trial := read_trial_token(services.owner_token, given.credentials)) and trial[1] != ORCHESTRATOR_LIFE:
-        thread, turn = await threads.with_turn_in_progress(trial[0])
-        return Caller(thread=thread, turn=turn, subagent=outlast_subagent, life=trial[1])
+    if started := await started_caller(services, given.credentials, subagent=outlast_subagent):
+        return started
 
     shown = given.credentials.encode()
     frameworks = [name for name, token in services.agent_tokens.items() if compare_digest(token.encode(), shown)]

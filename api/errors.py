@@ -15,6 +15,9 @@ from domain.base import Value
 from domain.errors import Conflict, NotFound, OutlastError, TooMany, Unavailable, UsageError
 from domain.text import explain
 
+# ASGI has no way to do this, so the server puts a function that does into each request's scope.
+ABORT_CONNECTION = "outlast.abort_connection"
+
 _STATUSES = [
     (NotFound, 404),
     (Conflict, 409),
@@ -34,10 +37,12 @@ class ErrorReply(Value):
 
 
 class CutOff(Response):
-    """Promises a body and returns without it, which makes the server drop the connection."""
+    """Drops the connection with nothing sent: a caller that saw a status might take it for the whole answer."""
 
-    async def __call__(self, _scope: Scope, _receive: Receive, send: Send) -> None:
-        await send({"type": "http.response.start", "status": 200, "headers": [(b"content-length", b"2")]})
+    async def __call__(self, scope: Scope, receive: Receive, _send: Send) -> None:
+        scope[ABORT_CONNECTION]()
+        while (await receive())["type"] != "http.disconnect":
+            pass
 
 
 def status_of(error: OutlastError) -> int:

@@ -27,7 +27,7 @@ _SHOWN = history.kinds(
         history.AgentEvent,
     ),
     *(history.ToolCalled, history.ToolAnswered, history.ProposalMade, history.Decided, history.JobChanged),
-    *(history.EffectAttempted, history.EffectCommitted),
+    *(history.EffectAttempted, history.EffectCommitted, history.EffectRecorded),
 )
 _RECHECK_CREDENTIAL_S = 1
 # A read for each entry would take the API away from the very turn that is being watched.

@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import AsyncIterator
 from contextlib import suppress
+from functools import partial
 
 from fastapi import APIRouter, Response
 from fastapi.responses import JSONResponse, StreamingResponse
@@ -17,10 +18,12 @@ from api.errors import error_response, status_of
 from api.openai_format import halves, whole
 from api.services import Services, Uses
 from domain.base import Json
-from domain.chat import ChatRequest, Completion
+from domain.chat import ChatRequest, Completion, Model
 from domain.conversation import Caller
-from domain.errors import OutlastError, Unavailable
-from domain.history import Entry, Fact, ModelAnswered, ModelCalled, ModelRefused, ProviderWaited
+from domain.errors import NotFound, OutlastError, Unavailable
+from domain.history import Entry, Fact, ModelAnswered, ModelCalled, ModelRefused, ProviderWaited, kinds
+from domain.replay import REPLAY_KINDS, replayed
+from domain.scripted.model import ScriptedModel
 from domain.text import load_agent_json, validated
 
 router = APIRouter()
@@ -35,6 +38,11 @@ async def complete(services: Uses, caller: Calling, body: AgentBody) -> Response
     return await _Call(services, caller, body).answer()
 
 
+@router.post("/responses", include_in_schema=False)
+async def refuse_responses(_: Calling) -> Response:
+    raise NotFound("Outlast's gateway speaks Chat Completions, and not Responses. Have the client use that API.")
+
+
 class _Call:
     def __init__(self, services: Services, caller: Caller, body: Json) -> None:
         self._services = services
@@ -44,13 +52,14 @@ class _Call:
         self._conditions = caller.thread.conditions
         self._model = self._conditions.model
         self._id = f"chatcmpl-{secrets.token_hex(8)}"
+        self._is_replayed = False if self._conditions.recording else None
         self._wants_usage = bool(self._request.stream_options and self._request.stream_options.include_usage)
 
     async def answer(self) -> Response:
         caller = self._caller
-        asked = self._request.asked()
+        asked, applied = self._request.asked(), self._model.model_copy(update={"script": ()})
         await self._record(
-            ModelCalled(call_id=self._id, subagent=caller.subagent, asked=asked, applied=self._model, life=caller.life),
+            ModelCalled(call_id=self._id, subagent=caller.subagent, asked=asked, applied=applied, life=caller.life),
             self._body,
         )
         reply = None
@@ -58,10 +67,13 @@ class _Call:
             await pass_checkpoint(self._services.store, caller, self._id, "before")
             if caller.subagent and self._conditions.failures.subagent:
                 raise InjectedError(400)
-            if caller.turn is None:
+            # What a user's agent does in the background is part of its trial.
+            if caller.turn is None and not (caller.thread.own_agent and caller.thread.kind == "trial"):
                 completion = _TURN_IS_OVER
             elif self._model.base_url is None:
-                completion = await self._services.model.complete(self._request, caller)
+                completion = await (await self._scripted_model()).complete(self._request, caller)
+            elif from_recording := await self._replay():
+                completion, self._is_replayed = from_recording, True
             elif self._request.stream and caller.thread.kind != "trial":
                 return await self._relay()
             else:  # A trial needs the whole reply in hand, to hold it or to cut it in half.
@@ -77,6 +89,18 @@ class _Call:
         if self._conditions.traps and completion.text:
             return StreamingResponse(self._with_a_checkpoint(first_half, rest), media_type="text/event-stream")
         return Response(first_half + rest, media_type="text/event-stream")
+
+    async def _scripted_model(self) -> Model:
+        if not self._caller.thread.own_agent:
+            return self._services.model
+        calls = await self._services.store.history.read(self._caller.thread.id, kinds=kinds(ModelCalled))
+        return ScriptedModel.following(self._model.script, len(calls))
+
+    async def _replay(self) -> Completion | None:
+        if recording := self._conditions.recording:
+            read = partial(self._services.store.history.read, kinds=REPLAY_KINDS, raw=True)
+            return replayed(await read(recording), await read(self._caller.thread.id), self._id)
+        return None
 
     async def _with_a_checkpoint(self, first_half: bytes, rest: bytes) -> AsyncIterator[bytes]:
         yield first_half
@@ -127,6 +151,7 @@ class _Call:
             cost_usd=completion.cost_usd,
             text=completion.text,
             tool_names=tuple(call.function.name for call in completion.tool_calls),
+            replayed=self._is_replayed,
         )
         await self._record(answered, completion.model_dump(mode="json"))
 

@@ -28,6 +28,7 @@ class Services:
     jobs: JobControl
     conditions: Conditions
     agent_tokens: Mapping[str, str]
+    boot_id: str
     owner_token: str
     smithers_token: str
     steps: Steps
@@ -36,6 +37,10 @@ class Services:
     # Installs and starts an orchestrator that the stack has not needed yet.
     make_ready: Callable[[str], Awaitable[None]]
     temporal_ui_url: str | None
+
+    async def owners_conditions(self) -> Conditions:
+        """Those that `outlast up` read, which may name the owner's own agents."""
+        return await self.store.runs.offered(self.boot_id) or self.conditions
 
 
 async def _services(request: Request) -> Services:

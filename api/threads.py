@@ -19,7 +19,7 @@ router = APIRouter(prefix="/threads", tags=["threads"])
 
 @router.post("", status_code=201, summary="Create a thread")
 async def create_thread(services: Uses, user: User, new: NewThread) -> ThreadView:
-    conditions = services.conditions
+    conditions = await services.owners_conditions() if user == OWNER else services.conditions
     if new.conditions_id:
         if user != OWNER:
             raise HTTPException(403, "Only the stack's owner may choose a thread's conditions.")
@@ -30,7 +30,7 @@ async def create_thread(services: Uses, user: User, new: NewThread) -> ThreadVie
         owner=user,
         agent=new.agent,
         conditions=conditions,
-        follows_stack=new.conditions_id is None,
+        follows_stack=conditions is services.conditions,
     )
     await services.store.threads.create(thread)
     return ThreadView.model_validate(thread)

@@ -25,7 +25,7 @@ _BY_NAME = {tool.name: tool for tool in TOOLS}
 
 @router.post("/tools/{name}", summary="Call a tool", description=f"The tools are: {', '.join(_BY_NAME)}.")
 async def call_tool(services: Uses, caller: Calling, name: str, body: AgentBody) -> Response:
-    if name not in _BY_NAME:
+    if name not in _BY_NAME or caller.thread.own_agent:
         raise NotFound(f"There is no tool named {shorten(name, 80)!r}.")
     call_id = f"tool-{secrets.token_hex(8)}"
     called = ToolCalled(call_id=call_id, subagent=caller.subagent, name=name, life=caller.life)

@@ -1,47 +1,104 @@
-"""Reads `outlast.toml`, and says exactly what is wrong with one."""
+"""Reads `outlast.toml` and the script that it names, and says exactly what is wrong with either."""
 
+import os
 import tomllib
 from difflib import get_close_matches
 from pathlib import Path
+from typing import Any, TypeVar
 
-from pydantic import ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
+from adapters.provisioning.tools import Tools
+from deploy.projects import PROTOCOLS
 from deploy.runtimes import RUNTIMES
-from domain import config
-from domain.base import Request
-from domain.config import Config
+from domain.config import AgentConfig, Config, EffectConfig, ModelSettings, ScriptStep
 from domain.errors import UsageError
+from domain.text import check_one_of
+
+T = TypeVar("T")
 
 DEFAULT_FILE = Path("outlast.toml")
-_KEYS = sorted(
-    {key for model in Request.__subclasses__() if model.__module__ == config.__name__ for key in model.model_fields}
-)
+_MAX_SCRIPT_BYTES = 1_000_000
 
 
-def read_config(file: Path | None) -> Config:
+def read_config(file: Path | None, tools: Tools) -> Config | None:
+    """None if there is no file. Paths and PATH are resolved here, as the stack was started somewhere else."""
     if file is None and not DEFAULT_FILE.exists():
-        return Config()
+        return None
     file = file or DEFAULT_FILE
     try:
-        read = Config.model_validate(tomllib.loads(file.read_text(encoding="utf-8-sig")))
+        given = tomllib.loads(file.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise UsageError(f"Cannot read {file}: {error.strerror}. Check the path.") from None
+    except ValueError as error:
+        raise UsageError(f"{file} is not TOML in UTF-8: {error}.") from None
+    if isinstance(model := given.get("model"), dict) and isinstance(model.get("script"), str):
+        model["script"] = _read_script(file.parent / model["script"])
+    read = _validated(file, Config, given)
+    if read.model and read.model.script and not read.model.script[-1].reply:
+        raise UsageError(f"{file}: The script must end with a `reply`. Add one as its last step.")
+    if taken := RUNTIMES.keys() & set(map(str.lower, read.agents)):
+        raise UsageError(f"{file}: {min(taken)} is the name of a built-in agent. Give yours another.")
+    agents = {name: _resolved(file, name, agent, tools) for name, agent in read.agents.items()}
+    return read.model_copy(update={"agents": agents})
+
+
+def _resolved(file: Path, name: str, agent: AgentConfig, tools: Tools) -> AgentConfig:
+    try:
+        check_one_of("protocol", agent.protocol, PROTOCOLS)
+    except UsageError as error:
+        raise UsageError(f"{file}: agents.{name}.protocol: {error}") from None
+    if not agent.start:
+        return agent
+    if not (project := (file.parent / Path(agent.dir).expanduser()).resolve()).is_dir():
+        raise UsageError(f"{file}: agents.{name}.dir: {project} is not a folder.")
+    # Outlast's own Node comes last, for a machine that has none.
+    search_path = agent.search_path or os.pathsep.join([os.environ.get("PATH", os.defpath), str(tools.prefix / "bin")])
+    return agent.model_copy(update={"dir": str(project), "search_path": search_path})
+
+
+def _read_script(file: Path) -> tuple[ScriptStep, ...]:
+    import yaml
+
+    try:
+        if file.stat().st_size > _MAX_SCRIPT_BYTES:
+            raise UsageError(f"The script {file} is over {_MAX_SCRIPT_BYTES:,} bytes. Shorten it.")
+        # JSON may be indented with tabs, and YAML may not.
+        steps = yaml.safe_load(file.read_text(encoding="utf-8-sig").expandtabs(2))
+    except OSError as error:
+        raise UsageError(f"Cannot read the script {file}: {error.strerror}. Check `script` in [model].") from None
+    except (ValueError, RecursionError, yaml.YAMLError) as error:
+        raise UsageError(f"The script {file} is not YAML or JSON in UTF-8: {error}") from None
+    if not (steps and isinstance(steps, list)):
+        example = '[{"tool": "refund", "arguments": {"order": 17}}, {"reply": "Refunded."}]'
+        raise UsageError(f"The script {file} must be a list of steps, such as {example}.")
+    adapter = TypeAdapter(tuple[ScriptStep, ...])
+    # Through JSON, so that what YAML took for a date is text again.
+    return adapter.validate_json(adapter.dump_json(_validated(file, tuple[ScriptStep, ...], steps)))
+
+
+def _validated(file: Path, shape: type[T], given: Any) -> T:
+    try:
+        return TypeAdapter(shape).validate_python(given)
     except ValidationError as error:
         problems = error.errors(include_input=False)
         # A mistyped key is also a missing one. The first says it all.
         mistyped = [problem for problem in problems if problem["type"] == "extra_forbidden"]
-        said = (_say(problem["loc"], problem["type"], problem["msg"]) for problem in mistyped or problems)
+        said = (_say(problem["loc"], problem["type"], problem["msg"]) for problem in (mistyped or problems)[:5])
         raise UsageError(f"{file}: {' '.join(said)}") from None
-    except ValueError as error:
-        raise UsageError(f"{file} is not TOML in UTF-8: {error}.") from None
-    if taken := RUNTIMES.keys() & set(map(str.lower, read.agents)):
-        raise UsageError(f"{file}: {min(taken)} is the name of a built-in agent. Give yours another.")
-    return read
 
 
 def _say(place: tuple[int | str, ...], kind: str, message: str) -> str:
-    path = ".".join(map(str, place))
+    path = ".".join(f"step {part + 1}" if isinstance(part, int) else part for part in place)
     if kind == "extra_forbidden":
-        nearest = get_close_matches(str(place[-1]), [key for key in _KEYS if key != place[-1]], n=1, cutoff=0.4)
-        return f"{path} is not a key." + "".join(f" Did you mean {key}?" for key in nearest)
+        keys = _table_at(place[:-1]).model_fields
+        nearest = get_close_matches(str(place[-1]).lower(), keys, n=1, cutoff=0.5)
+        return f"{path} is not a key. " + (f"Did you mean {nearest[0]}?" if nearest else f"Use: {', '.join(keys)}.")
     return f"{path}: {message.removeprefix('Value error, ').rstrip('.')}."
+
+
+def _table_at(place: tuple[int | str, ...]) -> type[BaseModel]:
+    if place and isinstance(place[-1], int):
+        return ScriptStep
+    by_depth: dict[int, type[BaseModel]] = {0: Config, 1: ModelSettings, 2: AgentConfig}
+    return by_depth.get(len(place), EffectConfig)

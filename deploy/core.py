@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 from dataclasses import dataclass
 
+from activities.hosts import Hosts
 from activities.job_steps import JobSteps
 from activities.patience import patiently
 from activities.reviewer import Reviewer
@@ -30,7 +31,8 @@ _START_PATIENCE_S = 60
 class Core:
     store: Store
     turns: Turns
-    library: Library
+    hosts: Hosts
+    search: Library
     providers: Providers
     temporal: Temporal
     conditions: Conditions
@@ -44,7 +46,7 @@ class Core:
         return {
             **TurnSteps(self.store, self.turns).steps(),
             **RunSteps(self.store, self.turns, self.reviewer, self.conditions).steps(),
-            **JobSteps(self.store, self.library).steps(),
+            **JobSteps(self.store, self.search).steps(),
             **WorkSteps(self.store).steps(),
         }
 
@@ -53,8 +55,8 @@ class Core:
 async def open_core(settings: Settings, wiring: Wiring) -> AsyncIterator[Core]:
     async with AsyncExitStack() as opened:
         store = await patiently(lambda: opened.enter_async_context(open_store(wiring.database_url)), _START_PATIENCE_S)
-        turns = await opened.enter_async_context(open_turns(store, wiring))
+        turns, hosts = await opened.enter_async_context(open_turns(store, settings, wiring))
         corpus_id = await store.corpora.save(read_corpus(BUILT_IN_CORPUS))
         temporal = await patiently(lambda: Temporal.connect(wiring.temporal_address), _START_PATIENCE_S)
         providers = await opened.enter_async_context(aclosing(Providers(os.environ)))
-        yield Core(store, turns, Library(store.corpora), providers, temporal, settings.conditions(corpus_id))
+        yield Core(store, turns, hosts, Library(store.corpora), providers, temporal, settings.conditions(corpus_id))

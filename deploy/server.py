@@ -5,8 +5,10 @@ import logging
 import socket
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
+from typing import cast
 
 import uvicorn
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from activities.dispatcher import Dispatcher
 from activities.job_control import JobControl
@@ -16,6 +18,7 @@ from activities.turn_steps import TurnSteps
 from adapters.smithers.client import Smithers
 from adapters.smithers.server import SmithersApp
 from api.app import create_app
+from api.errors import ABORT_CONNECTION
 from api.services import Services
 from deploy.core import Core, open_core
 from deploy.settings import Settings
@@ -28,6 +31,12 @@ from domain.scripted.model import ScriptedModel
 log = logging.getLogger(__name__)
 
 _SWEEP_S = 5
+
+
+class _Http(HttpToolsProtocol):
+    def on_message_begin(self) -> None:
+        super().on_message_begin()
+        cast(dict[str, object], self.scope)[ABORT_CONNECTION] = self.transport.abort
 
 
 class _Server(uvicorn.Server):
@@ -48,10 +57,11 @@ async def serving(
         store=core.store,
         model=model,
         providers=core.providers,
-        tools=ResearchTools(core.store, core.library).handlers() | JobTools(core.store, jobs).handlers(),
+        tools=ResearchTools(core.store, core.search).handlers() | JobTools(core.store, jobs).handlers(),
         dispatcher=Dispatcher(core.store, core.turns, core.conditions),
         jobs=jobs,
         conditions=core.conditions,
+        boot_id=wiring.boot_id,
         owner_token=wiring.owner_token,
         smithers_token=wiring.smithers.token,
         orchestrators=orchestrators,
@@ -63,6 +73,7 @@ async def serving(
     )
     config = uvicorn.Config(
         create_app(services),
+        http=_Http,
         ws="none",
         log_config=None,
         access_log=False,

@@ -9,7 +9,7 @@ from adapters.controls.subject import control_subject
 from adapters.processes.child import Command
 from adapters.processes.ports import Port
 from adapters.processes.rig import OrchestratorSubject, Program, Rig
-from adapters.processes.subject import Subject
+from adapters.processes.subject import Launch, Subject
 from adapters.provisioning.apps import App
 from adapters.provisioning.tools import Tools
 from adapters.smithers.client import Smithers
@@ -65,5 +65,5 @@ def _smithers_rig(app: SmithersApp, state: Path, outlast: Endpoint, *, resume_at
     async def connect() -> Orchestrator:
         return Smithers(Endpoint(url=port.url, token=token), outlast)
 
-    command = app.command(state, port, token, outlast, resume_at_boot=resume_at_boot)
+    command = app.command(Launch(state, port, token, outlast), resume_at_boot=resume_at_boot)
     return Rig({"gateway": Program(command, lambda _: port.serves(HEALTH_PATH))}, (port,), connect)

@@ -1,32 +1,41 @@
 """Connects each thread to the process that holds its conversation."""
 
-import os
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 
+from activities.hosts import Hosts
 from activities.turns import Turns
-from adapters.plain_http.agent import PlainAgent
 from adapters.postgres.store import Store
+from adapters.processes.instance import Site
+from deploy.projects import project
 from deploy.runtimes import RUNTIMES
+from deploy.settings import Settings
 from deploy.stack.messages import Wiring
 from domain.agents import Agent, Endpoint
 from domain.conversation import Thread
 from domain.trial_tokens import trial_service_token
 
 
+def site(settings: Settings, wiring: Wiring, purpose: str) -> Site:
+    home = settings.outlast_home
+    return Site(home / purpose, home / "logs" / purpose, wiring.api_url, wiring.owner_token)
+
+
 @asynccontextmanager
-async def open_turns(store: Store, wiring: Wiring) -> AsyncIterator[Turns]:
+async def open_turns(store: Store, settings: Settings, wiring: Wiring) -> AsyncIterator[tuple[Turns, Hosts]]:
+    home = settings.outlast_home
+
     def connect(thread: Thread) -> Agent | None:
-        if config := thread.conditions.agents.get(thread.agent):
-            endpoint = Endpoint(url=config.url, token=os.environ.get(config.token_env or "", ""))
-            return PlainAgent(thread.agent, endpoint, config)
-        if thread.agent_url:
-            token = trial_service_token(wiring.owner_token, thread.id)
-            return RUNTIMES[thread.agent].connect(Endpoint(url=thread.agent_url, token=token))
-        return None
+        token = trial_service_token(wiring.owner_token, thread.id)
+        of_trial = Endpoint(url=thread.agent_url, token=token) if thread.agent_url else None
+        if thread.own_agent:
+            return project(home, thread.agent, thread.own_agent).connect(of_trial)
+        return RUNTIMES[thread.agent].connect(of_trial) if of_trial else None
 
     async with AsyncExitStack() as opened:
         agents = {name: RUNTIMES[name].connect(endpoint) for name, endpoint in wiring.agents.items()}
         for agent in agents.values():
             opened.push_async_callback(agent.aclose)
-        yield Turns(store, agents, connect)
+        hosts = Hosts(store, site(settings, wiring, "agents"), lambda name, own: project(home, name, own).subject())
+        await opened.enter_async_context(aclosing(hosts))
+        yield Turns(store, agents, connect, hosts), hosts

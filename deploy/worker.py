@@ -5,7 +5,6 @@ from collections.abc import Callable
 
 from temporalio.worker import Worker
 
-from activities.crash.nemesis import Site
 from activities.crash.steps import CrashSteps
 from activities.suite.steps import SuiteSteps
 from adapters.temporal.worker import temporal_worker
@@ -13,6 +12,7 @@ from deploy.core import Core, open_core
 from deploy.settings import Settings
 from deploy.stack.messages import Wiring
 from deploy.subjects import agent_subjects, orchestrator_subjects
+from deploy.turns import site
 from workflows.compare import Compare
 from workflows.compare_backends import CompareBackends
 from workflows.crash import Crash
@@ -25,13 +25,12 @@ WORKFLOWS = [Compare, Fallback, ResearchReport, ValidateArtifact, CompareBackend
 
 
 def build_worker(core: Core, settings: Settings, wiring: Wiring) -> Worker:
-    home = settings.outlast_home
-    site = Site(
-        states=home / "trials", logs=home / "logs" / "trials", api_url=wiring.api_url, secret=wiring.owner_token
-    )
     subjects = (agent_subjects(settings), orchestrator_subjects(settings, wiring))
-    steps = core.steps() | CrashSteps(core.store, *subjects, site, core.conditions).steps()
-    steps |= SuiteSteps(core.store, core.turns, core.reviewer, core.conditions).steps()
+    steps = (
+        core.steps()
+        | CrashSteps(core.store, *subjects, core.hosts, site(settings, wiring, "trials"), core.conditions).steps()
+    )
+    steps |= SuiteSteps(core.store, core.turns, core.hosts, core.reviewer, core.conditions).steps()
     return temporal_worker(core.temporal, WORKFLOWS, steps)
 
 

@@ -6,11 +6,10 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from domain.base import Request, Value
-from domain.errors import UsageError
 from domain.review import Review
 from domain.runs import Execution, Run, RunEnding, RunStatus
 from domain.sides import Side
-from domain.text import Id, Prompt, shorten
+from domain.text import Id, Prompt, check_one_of
 
 DEFAULT_AGENTS = ("eve", "flue")
 _MEASURES = (
@@ -44,8 +43,7 @@ class CompareRequest(Request):
 
 def check_agents(names: Sequence[str], known: Collection[str]) -> None:
     for name in names:
-        if name not in known:
-            raise UsageError(f"There is no agent named {shorten(name, 40)!r}. Choose from: {', '.join(known)}.")
+        check_one_of("agent", name, known)
 
 
 class CompareStart(Value):

@@ -30,6 +30,9 @@ class Conditions(Value):
     job_orchestrator: Literal["temporal", "smithers"] = "temporal"
     failures: Failures = Failures()
     traps: tuple[Trap, ...] = ()
+    live_effects: bool = False
+    # The thread whose model replies this one's are replayed from.
+    recording: str | None = None
 
     @property
     def id(self) -> str:
@@ -38,4 +41,4 @@ class Conditions(Value):
     def variables(self) -> set[str]:
         """Those that the stack must have been started with."""
         keys = (model.api_key_env for model in (self.model, self.judge) if model)
-        return set(filter(None, [*keys, *(agent.token_env for agent in self.agents.values())]))
+        return set(filter(None, keys)).union(*(agent.variables() for agent in self.agents.values()))

@@ -1,24 +1,55 @@
 """`outlast.toml`. It names secrets only by their variables, so it can be stored with a run."""
 
 import re
-from typing import Annotated, Literal
+from typing import Annotated
+from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, model_validator
 
 from domain.base import Json, Request
+from domain.faults import RESERVED_CALLS
+from domain.text import Prompt
 
 SCRIPTED = "scripted"
 
 
+PORT = "{port}"
+_HOST = r"([\w.-]+|\[[\da-f:]+\])"
+# Outlast sets these for an agent that it starts.
+SET_BY_OUTLAST = ("PORT", "HOST", "OPENAI_BASE_URL", "OPENAI_API_KEY", "OUTLAST_STATE_DIR", "OUTLAST_SERVICE_TOKEN")
+
+
 def _check_url(url: str) -> str:
-    if not re.fullmatch(r"https?://([\w.-]+|\[[\da-f:]+\])(:\d{1,5})?(/[^\s?#]*)?", url):
+    if not re.fullmatch(rf"https?://{_HOST}(:\d{{1,5}})?(/[^\s?#]*)?", url):
         raise ValueError("A URL must look like http://HOST:PORT/PATH, with no password or query: name a variable.")
     return url
 
 
+def _check_match(match: str) -> str:
+    if not (found := re.fullmatch(r"(GET|POST|PUT|PATCH|DELETE) +(/[^\s?]*)", match.strip(), re.IGNORECASE)):
+        raise ValueError('Give a method and a path, such as "POST /refunds" or "POST /orders/*/refund".')
+    return f"{found[1].upper()} {found[2]}"
+
+
 Url = Annotated[str, AfterValidator(_check_url)]
+ShellCommand = Annotated[str, Field(pattern=r"^\s*[^\s\x00][^\x00]*$")]
 Variable = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]{0,99}$")]
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,39}$")]
+
+
+class ScriptStep(Request):
+    """One answer of the scripted model: a call of the agent's own tool, or the reply that ends a turn."""
+
+    tool: str | None = None
+    arguments: dict[str, Json] = {}
+    expect: str | None = Field(default=None, description="Text that only a good result of the tool holds.")
+    reply: str | None = None
+
+    @model_validator(mode="after")
+    def _is_one_thing(self) -> "ScriptStep":
+        if bool(self.tool) == bool(self.reply):
+            raise ValueError("A step has either a `tool` with its `arguments`, or a `reply`.")
+        return self
 
 
 class ModelSettings(Request):
@@ -31,20 +62,87 @@ class ModelSettings(Request):
     max_output_tokens: int = Field(default=4096, ge=1)
     requests_per_minute: float | None = Field(default=None, gt=0)
     extra: dict[str, Json] = Field(default={}, description="More fields for each request's body.")
+    script: tuple[ScriptStep, ...] = Field(default=(), description="In the file, the name of one that holds them.")
 
     @model_validator(mode="after")
     def _is_whole(self) -> "ModelSettings":
         if (self.base_url is None) != (self.id == SCRIPTED):
             raise ValueError("A model needs both `base_url` and `id`. Leave out both for the scripted one.")
+        if self.script and self.base_url:
+            raise ValueError("A `script` is for the scripted model. Leave out either it, or `base_url` and `id`.")
         return self
 
 
+class EffectConfig(Request):
+    env: Variable
+    match: Annotated[str, AfterValidator(_check_match)] | None = Field(default=None, description="Left out: any write.")
+    key: str = Field(default="Idempotency-Key", min_length=1, description="A header, or a path in the body.")
+    count: int | None = Field(default=None, ge=0, description="Left out: as often as in the clean run.")
+    reply: Json = None
+    status: int = Field(default=200, ge=200, le=299)
+    upstream: Url | None = None
+
+    @property
+    def is_read(self) -> bool:
+        """A read is answered with its reply, and never counted."""
+        return (self.match or "").startswith("GET ")
+
+
 class AgentConfig(Request):
-    protocol: Literal["http"]
-    url: Url
+    protocol: str
+    url: str = f"http://127.0.0.1:{PORT}"
     token_env: Variable | None = None
-    body: dict[str, Json] = Field(default={"prompt": "{prompt}", "session": "{session}"})
-    reply_path: str = "output"
+    body: dict[str, Json] | None = Field(default=None, description="Left out: the protocol's own.")
+    reply_path: str | None = None
+    effects: dict[Name, EffectConfig] = {}
+    prompt: Prompt | None = None
+    approval: Prompt | None = Field(default=None, description="A second message, which lets it make its effects.")
+
+    start: ShellCommand | None = None
+    build: ShellCommand | None = None
+    upgrade: ShellCommand | None = None
+    fault: ShellCommand | None = None
+    dir: str = Field(default=".", description="The project, from the file's own folder.")
+    snapshot: str | None = Field(default=None, description="Set by Outlast: which copy of the project a run used.")
+    leave_out: tuple[str, ...] = ()
+    pass_env: tuple[Variable, ...] = ()
+    search_path: str | None = Field(default=None, description="Left out: the command's own PATH.")
+    isolated: bool = False
+    start_timeout_s: float = Field(default=60, gt=0, le=3600)
+    quiet_s: float = Field(default=0.5, ge=0, le=600, description="A trial's turn is over after this much silence.")
+
+    @property
+    def fixed_port(self) -> int | None:
+        return None if PORT in self.url else urlsplit(self.url).port or 80
+
+    @property
+    def writes(self) -> dict[str, EffectConfig]:
+        return {name: effect for name, effect in self.effects.items() if not effect.is_read}
+
+    def variables(self) -> set[str]:
+        return {*self.pass_env, *filter(None, [self.token_env])}
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> "AgentConfig":
+        address = urlsplit(_check_url(self.url.replace(f":{PORT}", ":1")))
+        if self.start is None:
+            for key in ("build", "upgrade", "fault", "pass_env", "leave_out"):
+                if getattr(self, key):
+                    raise ValueError(f"`{key}` is for an agent that Outlast starts. Add `start`, or leave it out.")
+            if PORT in self.url:
+                raise ValueError("Give the `url` at which it is running, or a `start` command.")
+        elif address.scheme != "http" or address.hostname not in ("127.0.0.1", "localhost"):
+            raise ValueError(f"An agent with `start` runs here, so its `url` must begin with http://127.0.0.1:{PORT}.")
+        elif self.isolated and self.fixed_port:
+            raise ValueError(f"Copies that run at once cannot share a port. Put {PORT} in `url`, and listen on $PORT.")
+        redirected = {effect.env for effect in self.effects.values()}
+        if taken := self.variables() & {*SET_BY_OUTLAST, *redirected} if self.start else None:
+            raise ValueError(f"Outlast sets {min(taken)} itself. Take it out of `pass_env` and `token_env`.")
+        if taken := redirected & {*SET_BY_OUTLAST, "PATH", "HOME"}:
+            raise ValueError(f"{min(taken)} has another use. Give the effect's `env` another name.")
+        if taken := self.effects.keys() & set(RESERVED_CALLS):
+            raise ValueError(f"The name {min(taken)} has another use. Give that effect another.")
+        return self
 
 
 class Config(Request):

@@ -7,6 +7,7 @@ from pydantic import Field, JsonValue
 
 from domain.base import Value, digest, now
 from domain.conditions import Conditions
+from domain.config import AgentConfig
 from domain.errors import BadReply, OutlastError, Unavailable
 
 # The person who runs the stack.
@@ -77,6 +78,11 @@ class Thread(Value):
     conversation_id: str | None = None
     cursor: str | None = None
     created_at: datetime = Field(default_factory=now)
+
+    @property
+    def own_agent(self) -> AgentConfig | None:
+        """Its agent's configuration, unless that is a built-in one."""
+        return self.conditions.agents.get(self.agent)
 
 
 class TitledThread(Value):

@@ -8,7 +8,10 @@ from pydantic import Field
 from domain.base import Value
 
 Phase = Literal["before", "during", "after"]
-MODEL, SUBAGENT_MODEL = "model", "subagent-model"
+MODEL, SUBAGENT_MODEL, ANY_CALL = "model", "subagent-model", "any-call"
+# A request to the recording endpoint that no effect's `match` takes.
+UNMATCHED = "unmatched"
+RESERVED_CALLS = (MODEL, SUBAGENT_MODEL, ANY_CALL, UNMATCHED)
 
 
 class Checkpoint(Value):
@@ -19,7 +22,7 @@ class Checkpoint(Value):
     """
 
     phase: Phase
-    call: str = Field(description="`model`, `subagent-model`, or a tool's name.")
+    call: str = Field(description="`model`, `subagent-model`, `any-call`, or a tool's or an effect's name.")
     nth: int | None = Field(default=None, description="Which such call of the thread. Null matches any.")
 
     def __str__(self) -> str:
@@ -31,10 +34,10 @@ class Checkpoint(Value):
         return cls.model_validate(found.groupdict()) if found else None
 
 
-Strike = Literal["kill", "sigterm", "cut-reply", "cut-stream", "resend", "model-error"]
+Strike = Literal["kill", "sigterm", "cut-reply", "cut-stream", "resend", "model-error", "custom"]
 OrchestratorFault = Literal["kill-orchestrator", "duplicate-start", "repeat-approval", "side-fails", "cancel", "replay"]
 FaultKind = Literal[Strike, OrchestratorFault, "concurrent-approvals", "repeat-publish"]
-KILLS: tuple[FaultKind, ...] = ("kill", "sigterm", "kill-orchestrator")
+KILLS: tuple[FaultKind, ...] = ("kill", "sigterm", "custom", "kill-orchestrator")
 Moment = Literal["mid-turn", "at-gate", "after-approval", "after-effect", "finished"]
 
 

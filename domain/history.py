@@ -24,6 +24,7 @@ class TurnSent(Value):
     kind: Literal["turn_sent"] = "turn_sent"
     version: str | None
     receipt_id: str
+    to_own_agent: bool = False
 
 
 class Interrupted(Value):
@@ -80,6 +81,7 @@ class ModelAnswered(Value):
     cost_usd: float | None = None
     text: str | None
     tool_names: tuple[str, ...]
+    replayed: bool | None = Field(default=None, description="Null unless the thread has a recording to replay.")
 
 
 class ModelRefused(Value):
@@ -136,6 +138,16 @@ class EffectCommitted(Value):
     checksum: str
 
 
+class EffectRecorded(Value):
+    """A write that a user's agent sent to the recording endpoint."""
+
+    kind: Literal["effect_recorded"] = "effect_recorded"
+    effect: str
+    result: Literal["committed", "repeated", "conflict", "failed"]
+    key: str | None
+    checksum: str
+
+
 class JobChanged(Value):
     kind: Literal["job_changed"] = "job_changed"
     job_id: str
@@ -160,6 +172,7 @@ Fact = Annotated[
     | Decided
     | EffectAttempted
     | EffectCommitted
+    | EffectRecorded
     | JobChanged
     | TrialFact,
     Field(discriminator="kind"),

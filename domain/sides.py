@@ -1,5 +1,6 @@
 """One agent's part in a run, measured from the history in the same way for every framework."""
 
+import re
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import TypeVar
@@ -8,6 +9,7 @@ from pydantic import Field
 
 from domain.base import Value
 from domain.conversation import Failure, Outcome, Settlement, Thread
+from domain.crash.ledger import commits
 from domain.history import (
     AgentEvent,
     Entry,
@@ -29,6 +31,7 @@ N = TypeVar("N", int, float)
 
 _SUMMED = ("model_calls", "subagent_model_calls", "tool_calls", "framework_tool_calls", "input_tokens", "output_tokens")
 _APPLICATION_TOOLS = {tool.name for tool in TOOLS}
+_FRAMEWORK_TOOL = re.compile(r"eve__\w+|activate_skill|task")
 
 
 class Side(Value):
@@ -48,6 +51,7 @@ class Side(Value):
     )
     framework_tool_calls: int | None = Field(default=None, description="Loading a skill, delegating, waiting.")
     tool_trace: tuple[str, ...] = ()
+    effects: dict[str, int] | None = Field(default=None, description="Commits at the recording endpoint, by effect.")
     input_tokens: int | None = None
     output_tokens: int | None = None
     cost_usd: float | None = None
@@ -64,8 +68,13 @@ def measure(thread: Thread, entries: Sequence[Entry]) -> Side:
     settled_at, settled = timed(entries, TurnSettled)[-1]
     sent_at, sent = next(iter(timed(entries, TurnSent)), (None, None))
     calls, answers = facts(entries, ModelCalled), facts(entries, ModelAnswered)
-    tools = facts(entries, ToolCalled)
     asked_for = [name for answer in answers for name in answer.tool_names]
+    own = thread.own_agent
+    if own:  # Its tools run in its own process, so only the model's answers tell of them.
+        tools = applications = [name for name in asked_for if not _FRAMEWORK_TOOL.fullmatch(name)]
+    else:
+        tools = [f"subagent: {tool.name}" if tool.subagent else tool.name for tool in facts(entries, ToolCalled)]
+        applications = [name for name in asked_for if name in _APPLICATION_TOOLS]
     events = timed(entries, AgentEvent)
     ended_at = next((at for at, event in events if event.type == "settled"), settled_at)
     interrupted = bool(facts(entries, Interrupted))
@@ -86,8 +95,9 @@ def measure(thread: Thread, entries: Sequence[Entry]) -> Side:
         model_calls=counted(len(calls)),
         subagent_model_calls=counted(sum(call.subagent for call in calls)),
         tool_calls=counted(len(tools)),
-        framework_tool_calls=counted(sum(name not in _APPLICATION_TOOLS for name in asked_for)),
-        tool_trace=tuple(f"subagent: {tool.name}" if tool.subagent else tool.name for tool in tools),
+        framework_tool_calls=counted(len(asked_for) - len(applications)),
+        tool_trace=tuple(tools),
+        effects={name: len(commits(entries, name)) for name in own.writes} if own and own.start else None,
         input_tokens=_total([answer.input_tokens for answer in answers]),
         output_tokens=_total([answer.output_tokens for answer in answers]),
         cost_usd=_total([answer.cost_usd for answer in answers]),
@@ -114,6 +124,7 @@ def joined(turns: Sequence[Side]) -> Side:
         update={
             **sums,
             "tool_trace": tuple(tool for turn in turns for tool in turn.tool_trace),
+            "effects": turns[0].effects and {n: sum((t.effects or {})[n] for t in turns) for n in turns[0].effects},
             "interrupted": any(turn.interrupted for turn in turns),
             "first_token_ms": turns[0].first_token_ms,
             "earlier_replies": tuple(turn.text or "" for turn in turns[:-1]),

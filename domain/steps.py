@@ -12,7 +12,7 @@ from pydantic import Field, JsonValue
 from domain.base import Request, Value
 from domain.compare import CompareRequest, CompareStart, Comparison
 from domain.conversation import Settlement
-from domain.crash.matrix import CrashEnd, CrashRun, Planned, TrialOrder
+from domain.crash.request import CrashEnd, CrashRun, Planned, TrialOrder
 from domain.fallback import Classified, FallbackResult, FallbackStart
 from domain.jobs import JobStatus
 from domain.review import Review
@@ -117,7 +117,7 @@ PERSIST_WORK = Step("persist_work", ThreadRef, Done)
 
 OPEN_CRASH = Step("open_crash", CrashRun, Planned)
 RUN_TRIAL = Step("run_trial", TrialOrder, Done)
-PLAN_SWEEP = Step("plan_sweep", CrashRun, Planned)
+PLAN_TRIALS = Step("plan_trials", CrashRun, Planned)
 CONCLUDE_CRASH = Step("conclude_crash", CrashEnd, Concluded)
 
 OPEN_SUITE = Step("open_suite", SuiteStart, SuiteOpened)

@@ -1,7 +1,8 @@
 """What text Outlast accepts from people, and how it makes an agent's text storable."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from difflib import get_close_matches
 from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, Field, ValidationError
@@ -69,6 +70,12 @@ def shorten(text: str, limit: int) -> str:
     """One line of at most `limit` characters."""
     line = " ".join(text.split())
     return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def check_one_of(what: str, name: str, known: Collection[str]) -> None:
+    if name not in known:
+        nearest = "".join(f" Did you mean {near}?" for near in get_close_matches(name[:100], known, n=1))
+        raise UsageError(f"There is no {what} named {shorten(name, 40)!r}.{nearest} Choose from: {', '.join(known)}.")
 
 
 def validated(model: type[M], given: object) -> M:

@@ -1,6 +1,6 @@
 """Results in words, the same in the terminal, on a page and in a report."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
 from domain.compare import Comparison
@@ -22,6 +22,7 @@ MEASURES: dict[str, Callable[[Side], str | None]] = {
     "Total time": lambda side: _number(side.total_ms, " ms"),
     "Model calls": lambda side: _with_part(side.model_calls, side.subagent_model_calls, "by the subagent"),
     "Tool calls": lambda side: _with_part(side.tool_calls, side.framework_tool_calls, "more of its own"),
+    "Effects": lambda side: (side.effects and ", ".join(f"{name}: {n}" for name, n in side.effects.items())) or None,
     "Tokens in": lambda side: _number(side.input_tokens),
     "Tokens out": lambda side: _number(side.output_tokens),
     "Cost": lambda side: None if side.cost_usd is None else f"${side.cost_usd:.4f}",
@@ -38,7 +39,7 @@ def conclusion(result: Result) -> str:
         return f"Answered by: {result.answered_by or 'nobody'}. {result.first.reason}"
     if result.request.controls:
         met = sum(map(result.is_as_it_should_be, result.trials))
-        return f"{met} of {result.planned} controls got the finding that they must get."
+        return f"{met} of {len(result.planned)} controls got the finding that they must get."
     counts = Counter(trial.verdict for trial in result.trials)
     tally = f"{counts['pass']} passed, {counts['fail']} failed, {counts['unknown']} unknown."
     return (
@@ -50,14 +51,20 @@ def caveats(result: Result) -> list[str]:
     if isinstance(result, SuiteResult):
         return of_suites.caveats(result)
     if isinstance(result, Matrix):
-        missing = result.planned - len(result.trials)
+        replayed = sum(trial.model_calls_replayed or 0 for trial in result.trials)
+        live = sum(trial.model_calls_live or 0 for trial in result.trials)
+        conflicts = sum(trial.effect_conflicts for trial in result.trials)
         said = {
-            f"{missing} trials did not finish.": missing > 0,
+            f"{result.unfinished} trials did not finish.": result.unfinished > 0,
             f"Outlast itself was interrupted in {result.superseded} trials, which have no verdict.": result.superseded,
             "The effect store ran without its unique key.": result.request.without_unique_key,
-            **{f"Not applicable: {skipped.reason}": True for skipped in result.not_applicable},
+            **dict.fromkeys(_not_applicable(result), True),
+            f"{conflicts} requests came under an earlier key with another content, and got 409.": conflicts,
             "A rate is Wilson's 95% interval for the share of trials that fail.": bool(result.summary),
-            f"The model was scripted. A subject was nudged after {result.patience_s:g} s without progress.": True,
+            f"{replayed} model calls were replayed from the clean run, and {live} went to the live model.": replayed
+            + live,
+            "The model was scripted.": any(trial.model == SCRIPTED for trial in result.trials),
+            f"A subject had {result.patience_s:g} s to make progress.": True,
         }
     else:
         sides = result.sides
@@ -72,10 +79,24 @@ def caveats(result: Result) -> list[str]:
     return [sentence for sentence, holds in said.items() if holds]
 
 
+def _not_applicable(matrix: Matrix) -> list[str]:
+    grouped = defaultdict(list)
+    for skipped in matrix.not_applicable:
+        grouped[skipped.subject, skipped.reason].append(skipped.scenario)
+    return [f"Not applicable to {subject}: {', '.join(names)}. {why}" for (subject, why), names in grouped.items()]
+
+
 def explanation(matrix: Matrix, trial: Trial) -> list[str]:
     cause = [f"Likely cause: {trial.likely_cause}"] if trial.likely_cause else []
     seen = [f"Seen: {problem.seen}" for problem in trial.problems]
-    return [f"Fault: {'; '.join(trial.schedule) or 'none'}", *seen, *cause, f"Repeat it: {matrix.command_for(trial)}"]
+    fault = f"Fault: {'; '.join(trial.schedule) or 'none'}"
+    return [
+        fault,
+        *seen,
+        *cause,
+        *[f"Log: {trial.log_end}"] * bool(trial.log_end),
+        f"Repeat it: {matrix.command_for(trial)}",
+    ]
 
 
 def worst(repeats: Sequence[Trial]) -> Trial:
@@ -103,7 +124,7 @@ def cell_lines(repeats: list[Trial]) -> list[str]:
 
 def who_repeated(trial: Trial) -> str:
     steps = [f"orchestrator: {', '.join(dict.fromkeys(trial.steps_repeated))}"] if trial.steps_repeated else []
-    return "; ".join([*steps, *(f"{who}: publish" for who in dict.fromkeys(trial.repeated_by))])
+    return "; ".join([*steps, *(f"{who}: the effect" for who in dict.fromkeys(trial.repeated_by))])
 
 
 def _swap_answer(matrix: Matrix) -> str:

@@ -11,6 +11,7 @@ import typer
 
 from domain.errors import OutlastError, Unfinished
 from outlast.exits import Exit
+from outlast.given import Given
 
 app = typer.Typer(
     help="Compare agent frameworks on the real systems.",
@@ -41,6 +42,7 @@ Concurrency = Annotated[int, typer.Option(metavar="N", help="How many trials may
 Controls = Annotated[bool, typer.Option("--controls", help="Show that each check can fail.")]
 UserName = Annotated[str, typer.Argument(metavar="NAME")]
 Corpus = Annotated[Path | None, typer.Option(metavar="DIR", help="A folder of text and Markdown files to research.")]
+LiveEffects = Annotated[bool, typer.Option("--live-effects", help="Let your agents' effects reach the real services.")]
 
 
 def _print_version(wanted: bool) -> None:
@@ -64,13 +66,15 @@ def compare(
     agents: Agents = None,
     corpus: Corpus = None,
     config: ConfigFile = None,
+    live_effects: LiveEffects = False,
     orchestrator: Orchestrator = "temporal",
     json: Json = False,
 ) -> None:
     """Run one prompt on two agents, side by side."""
     from outlast.commands.compare import ask_agents
 
-    _run(ask_agents("Compare", {"prompt": prompt, "agents": _names(agents)}, config, corpus, orchestrator, json))
+    asked = {"prompt": prompt, "agents": _names(agents)}
+    _run(ask_agents("Compare", asked, Given(config, corpus, live_effects), orchestrator, json))
 
 
 @app.command()
@@ -83,14 +87,15 @@ def fallback(
     ] = None,
     corpus: Corpus = None,
     config: ConfigFile = None,
+    live_effects: LiveEffects = False,
     orchestrator: Orchestrator = "temporal",
     json: Json = False,
 ) -> None:
     """Ask one agent, and another if it fails for a passing reason."""
     from outlast.commands.compare import ask_agents
 
-    given = {"prompt": prompt, "agents": _names(agents)} | ({} if on is None else {"on": _names(on)})
-    _run(ask_agents("Fallback", given, config, corpus, orchestrator, json))
+    asked = {"prompt": prompt, "agents": _names(agents)} | ({} if on is None else {"on": _names(on)})
+    _run(ask_agents("Fallback", asked, Given(config, corpus, live_effects), orchestrator, json))
 
 
 @app.command()
@@ -105,11 +110,15 @@ def suite(
         bool, typer.Option("--drop-unsupported-checks", help="Run without the checks that Outlast lacks.")
     ] = False,
     baseline: Annotated[
-        str | None, typer.Option(metavar="RUN", help="A run, or a file from --json. Fail on a significant regression.")
+        str | None,
+        typer.Option(
+            metavar="RUN", help="A run, a file from --json, or one of the two agents. Fail on a significant regression."
+        ),
     ] = None,
     max_cost: MaxCost = None,
     corpus: Corpus = None,
     config: ConfigFile = None,
+    live_effects: LiveEffects = False,
     junit: Junit = None,
     csv: Csv = None,
     json: Json = False,
@@ -118,14 +127,13 @@ def suite(
     from outlast.commands.suite import suite
     from outlast.views.runs import Outputs
 
-    given = {"agents": _names(agents), "repeats": repeats, "concurrency": concurrency, "max_cost_usd": max_cost}
+    asked = {"agents": _names(agents), "repeats": repeats, "concurrency": concurrency, "max_cost_usd": max_cost}
     _run(
         suite(
             file,
-            given,
+            asked,
+            Given(config, corpus, live_effects),
             Outputs(json, junit, csv),
-            config=config,
-            folder=corpus,
             template=template,
             limit=limit,
             baseline=baseline,
@@ -152,7 +160,7 @@ def rejudge(
 
 @app.command()
 def crash(
-    agents: Annotated[str | None, typer.Option(metavar="A,B", help="Left out: eve,flue.")] = None,
+    agents: Agents = None,
     scenarios: Scenarios = None,
     trials: Trials = 1,
     concurrency: Concurrency = 16,
@@ -162,8 +170,11 @@ def crash(
         bool, typer.Option("--without-unique-key", help="Let the effect store take repeats.")
     ] = False,
     patience: Annotated[
-        float | None, typer.Option(metavar="SECONDS", help="How long to wait before a nudge. Left out: 90.")
+        float | None,
+        typer.Option(metavar="SECONDS", min=0.001, max=3600, help="How long to wait before a nudge. Left out: 90."),
     ] = None,
+    config: ConfigFile = None,
+    live_effects: LiveEffects = False,
     junit: Junit = None,
     json: Json = False,
 ) -> None:
@@ -171,8 +182,8 @@ def crash(
     from outlast.commands.crash import crash
     from outlast.views.runs import Outputs
 
-    given = {
-        "agents": _names("eve,flue" if agents is None else agents),
+    asked = {
+        "agents": _names(agents),
         "scenarios": _names(scenarios),
         "trials": trials,
         "concurrency": concurrency,
@@ -181,7 +192,7 @@ def crash(
         "without_unique_key": without_unique_key,
         "patience_s": patience,
     }
-    _run(crash(given, Outputs(json, junit)))
+    _run(crash(asked, Given(config, None, live_effects), Outputs(json, junit)))
 
 
 @app.command()
@@ -189,9 +200,10 @@ def swap(
     scenarios: Scenarios = None,
     trials: Trials = 1,
     subjects: Annotated[str, typer.Option(metavar="S,T")] = "temporal,temporal+tuned,smithers,smithers+sweep",
-    agent: Annotated[str, typer.Option(metavar="NAME", help="The framework that does the work.")] = "eve",
+    agent: Annotated[str, typer.Option(metavar="NAME", help="The agent that does the work.")] = "eve",
     concurrency: Concurrency = 16,
     controls: Controls = False,
+    config: ConfigFile = None,
     junit: Junit = None,
     json: Json = False,
 ) -> None:
@@ -199,7 +211,7 @@ def swap(
     from outlast.commands.crash import crash
     from outlast.views.runs import Outputs
 
-    given = {
+    asked = {
         "agents": [agent.lower()],
         "orchestrators": _names(subjects),
         "scenarios": _names(scenarios),
@@ -207,7 +219,7 @@ def swap(
         "concurrency": concurrency,
         "controls": controls,
     }
-    _run(crash(given, Outputs(json, junit)))
+    _run(crash(asked, Given(config), Outputs(json, junit)))
 
 
 @app.command()
@@ -216,11 +228,12 @@ def chat(
     thread: Annotated[str | None, typer.Option(metavar="ID", help="Carry on this thread.")] = None,
     corpus: Corpus = None,
     config: ConfigFile = None,
+    live_effects: LiveEffects = False,
 ) -> None:
     """Talk to an agent, and approve or deny what it proposes."""
     from outlast.commands.chat import chat
 
-    _run(chat(agent, thread, config, corpus))
+    _run(chat(agent, thread, Given(config, corpus, live_effects)))
 
 
 @app.command()
@@ -298,12 +311,14 @@ def check(history: Annotated[Path, typer.Argument(metavar="HISTORY")], junit: Ju
 @app.command()
 def up(
     detach: Annotated[bool, typer.Option("--detach", "-d", help="Leave it running until `down`.")] = False,
+    config: ConfigFile = None,
+    live_effects: LiveEffects = False,
     json: Json = False,
 ) -> None:
     """Start the whole stack."""
     from outlast.commands.stack import up
 
-    _run(up(detach, json))
+    _run(up(Given(config, None, live_effects), detach, json))
 
 
 @app.command()
@@ -323,11 +338,19 @@ def status(json: Json = False) -> None:
 
 
 @app.command()
-def doctor(json: Json = False) -> None:
+def init(json: Json = False) -> None:
+    """Write a first outlast.toml for the project in this folder."""
+    from outlast.commands.init import init
+
+    _run(init(json))
+
+
+@app.command()
+def doctor(config: ConfigFile = None, json: Json = False) -> None:
     """Check the set-up, and say how to fix what is wrong."""
     from outlast.commands.doctor import doctor
 
-    _run(doctor(json))
+    _run(doctor(Given(config), json))
 
 
 @app.command()

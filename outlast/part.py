@@ -38,7 +38,7 @@ def main(role: str, fd: str = "") -> None:
         from deploy import trial_worker
 
         job = trial_worker.work(
-            wiring, lambda: Path("ready").write_text(str(os.getpid())), tuned=role == "tuned-worker"
+            settings, wiring, lambda: Path("ready").write_text(str(os.getpid())), tuned=role == "tuned-worker"
         )
     else:
         from deploy.worker import work

@@ -31,11 +31,12 @@ def parts_for(agents: Collection[str], conditions: Conditions, orchestrator: str
     uses_smithers = "smithers" in (orchestrator, conditions.job_orchestrator)
     if RUNTIMES.keys() & set(agents):
         return (*EVERY_PART, *["smithers"] * uses_smithers)
-    return ("temporal", "postgres", "worker", *["api", "smithers"] * uses_smithers)
+    calls_back = uses_smithers or any(agent.start for agent in conditions.agents.values())
+    return ("temporal", "postgres", "worker", *["api"] * calls_back, *["smithers"] * uses_smithers)
 
 
 @asynccontextmanager
-async def stack(settings: Settings, parts: Sequence[str], *, keep: bool = False) -> AsyncIterator[Lease]:
+async def stack(settings: Settings, parts: Sequence[str]) -> AsyncIterator[Lease]:
     replaced = settings.replacements()
     # An agent that is down is a result of the run. A store or an orchestrator that is down is a mistake.
     for part in ("postgres", "temporal", "smithers"):
@@ -43,7 +44,7 @@ async def stack(settings: Settings, parts: Sequence[str], *, keep: bool = False)
             await check_replacement(part, replaced[part], settings.service_token(part) or "")
     if embedded := [part for part in parts if part not in (*replaced, "api", "worker")]:
         await install(settings, [part for part in embedded if part in (*RUNTIMES, "smithers")])
-    async with lease(settings, parts, keep=keep) as held:
+    async with lease(settings, parts) as held:
         yield held
 
 

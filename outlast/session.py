@@ -59,8 +59,8 @@ class Session:
 
 
 @asynccontextmanager
-async def open_session(settings: Settings, parts: Sequence[str], *, keep: bool = False) -> AsyncIterator[Session]:
-    async with stack(settings, parts, keep=keep) as lease:
+async def open_session(settings: Settings, parts: Sequence[str]) -> AsyncIterator[Session]:
+    async with stack(settings, parts) as lease:
         # The clients are slow to import, so that is done while the stack starts.
         from adapters.postgres.store import open_store
 

@@ -3,17 +3,22 @@
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from pathlib import Path
 
 from adapters.corpus.folder import read_corpus
+from adapters.provisioning.tools import Tools
 from deploy.config_file import read_config
+from deploy.projects import project
 from deploy.runtimes import RUNTIMES
 from deploy.settings import BUILT_IN_CORPUS, Settings, load_settings
 from domain.compare import DEFAULT_AGENTS, check_agents
 from domain.conditions import Conditions
+from domain.config import AgentConfig, Config
 from domain.corpus import Document
+from domain.errors import UsageError
+from outlast.given import Given
 from outlast.provide import parts_for
 from outlast.session import Session, open_session
+from outlast.terminal import say
 
 
 @dataclass(frozen=True)
@@ -22,37 +27,47 @@ class Setup:
     agents: tuple[str, ...]
     corpus: Sequence[Document]
     conditions: Conditions
+    has_file: bool
 
     @classmethod
-    def of(
-        cls,
-        config_file: Path | None,
-        agents: Sequence[str] | None,
-        folder: Path | None = None,
-        corpus: Sequence[Document] = (),
-    ) -> "Setup":
+    def of(cls, given: Given, agents: Sequence[str] | None, corpus: Sequence[Document] = ()) -> "Setup":
         """With no agents named, those of the file are meant, and with none there, the built-in ones."""
-        settings, config = load_settings(), read_config(config_file)
+        settings = load_settings()
+        config = (read := read_config(given.config, Tools(settings.outlast_cache))) or Config()
         known = {name.lower(): name for name in (*RUNTIMES, *config.agents)}
         names = tuple(
             known.get(name.lower(), name) for name in (config.agents or DEFAULT_AGENTS if agents is None else agents)
         )
         check_agents(names, known.values())
         chosen = config.model_copy(update={"agents": {n: config.agents[n] for n in names if n in config.agents}})
-        corpus = read_corpus(folder or BUILT_IN_CORPUS) if folder or not corpus else corpus
-        return cls(settings, names, corpus, settings.conditions("", chosen))
+        corpus = read_corpus(given.corpus or BUILT_IN_CORPUS) if given.corpus or not corpus else corpus
+        conditions = settings.conditions("", chosen).model_copy(update={"live_effects": given.live_effects})
+        return cls(settings, names, corpus, conditions, read is not None)
+
+    def unredirected(self) -> list[str]:
+        """The agents that would make real effects without having been allowed to."""
+        agents = {} if self.conditions.live_effects else self.conditions.agents
+        return [name for name, agent in agents.items() if agent.writes and not agent.start]
 
     @asynccontextmanager
     async def open(
         self, orchestrator: str = "temporal", parts: Sequence[str] = ()
     ) -> AsyncIterator[tuple[Session, str]]:
         """Yields a session, and the id of the stored conditions. A stack that runs already obeys them too."""
-        async with open_session(
-            self.settings, parts or parts_for(self.agents, self.conditions, orchestrator)
-        ) as session:
-            session.check_variables(self.conditions)
-            corpus_id = await session.store.corpora.save(self.corpus)
-            yield (
-                session,
-                await session.store.runs.save_conditions(self.conditions.model_copy(update={"corpus_id": corpus_id})),
+        for name in self.unredirected():
+            raise UsageError(
+                f"{name} is already running, so its effects cannot be redirected and would be real. "
+                "Give it a `start` command, or allow real effects with --live-effects."
             )
+        parts = parts or parts_for(self.agents, self.conditions, orchestrator)
+        async with open_session(self.settings, parts) as session:
+            session.check_variables(self.conditions)
+            agents = {name: await self._ready(name, agent) for name, agent in self.conditions.agents.items()}
+            changes = {"corpus_id": await session.store.corpora.save(self.corpus), "agents": agents}
+            yield session, await session.store.runs.save_conditions(self.conditions.model_copy(update=changes))
+
+    async def _ready(self, name: str, agent: AgentConfig) -> AgentConfig:
+        if not agent.start:
+            return agent
+        home, cache = self.settings.outlast_home, self.settings.outlast_cache
+        return await project(home, name, agent).snapshot([home, cache], lambda: say(f"Building {name}."))

@@ -7,7 +7,7 @@ from temporalio import workflow
 from temporalio.exceptions import ActivityError
 
 from domain import steps
-from domain.crash.matrix import CrashEnd, CrashRequest, CrashRun, Planned, TrialOrder
+from domain.crash.request import CrashEnd, CrashRequest, CrashRun, Planned, TrialOrder
 from domain.steps import Concluded
 from workflows.calls import cancelled, end_as_cancelled_if, execution, parse, quick, slow, together
 
@@ -22,11 +22,10 @@ class Crash:
         run = CrashRun(execution=execution(), request=parse(CrashRequest, given))
         planned = await quick(steps.OPEN_CRASH, run, "Store the run and plan its trials")
         await self._run_trials(run, planned)
-        if run.request.sweep and not cancelled():
-            planned = await quick(steps.PLAN_SWEEP, run, "Plan a kill at each checkpoint of the clean runs")
-            await self._run_trials(run, planned)
+        if planned.leads_to_more and not cancelled():
+            await self._run_trials(run, await quick(steps.PLAN_TRIALS, run, "Plan the trials from the clean runs"))
 
-        end = CrashEnd(run=run, planned=len(planned.cells), cancelled=cancelled())
+        end = CrashEnd(run=run, cancelled=cancelled())
         concluded = await slow(steps.CONCLUDE_CRASH, end, "Judge every history, and store the matrix")
         end_as_cancelled_if(end.cancelled)
         return concluded

@@ -5,28 +5,35 @@ import itertools
 import logging
 import os
 from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import aclosing, asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from functools import cache
 
 from activities.crash.journal import Journal
-from activities.crash.nemesis import Nemesis, Site
+from activities.crash.nemesis import Nemesis
+from activities.crash.own_story import OwnStory
+from activities.crash.stage import Stage
 from activities.crash.story import Story
+from activities.hosts import Hosts
 from activities.swap.story import SwapStory
 from activities.turn_steps import Steps
 from adapters.postgres.store import Store
+from adapters.processes.instance import Instance, Site
 from adapters.processes.rig import OrchestratorSubject
 from adapters.processes.subject import Subject
 from domain import steps
 from domain.compare import check_agents
-from domain.conditions import Conditions, Failures
+from domain.conditions import Conditions
 from domain.conversation import OWNER, Thread
-from domain.crash.checkpoints import passed
-from domain.crash.controls import CONTROLS, EVERY_CONTROL
+from domain.crash.controls import CONTROLS
 from domain.crash.facts import TrialBegan, TrialEnded
-from domain.crash.matrix import Cell, CrashEnd, CrashRequest, CrashRun, Matrix, Planned, TrialOrder
+from domain.crash.ledger import comes_after_the_reply, due_of
+from domain.crash.matrix import Matrix
+from domain.crash.plan import Plan
+from domain.crash.request import Cell, CrashEnd, CrashRequest, CrashRun, Planned, TrialOrder
 from domain.crash.verdict import judge
 from domain.errors import Unavailable
 from domain.faults import KILLS
+from domain.history import ModelCalled, facts
 from domain.runs import Run, RunEnding
 from domain.steps import Concluded, Done
 from domain.text import shorten
@@ -40,12 +47,14 @@ class CrashSteps:
         store: Store,
         subjects: Mapping[str, Subject],
         orchestrators: Mapping[str, OrchestratorSubject],
+        hosts: Hosts,
         site: Site,
         conditions: Conditions,
     ) -> None:
         self._store = store
         self._subjects = subjects
         self._orchestrators = orchestrators
+        self._hosts = hosts
         self._site = site
         self._conditions = conditions
         # Trials overlap while they wait. More of them at work than there are cores would stretch the very
@@ -56,24 +65,32 @@ class CrashSteps:
         return {
             steps.OPEN_CRASH: self.open,
             steps.RUN_TRIAL: self.run_trial,
-            steps.PLAN_SWEEP: self.plan_sweep,
+            steps.PLAN_TRIALS: self.plan_trials,
             steps.CONCLUDE_CRASH: self.conclude,
         }
 
     async def open(self, crash: CrashRun) -> Planned:
-        check_agents(crash.request.agents, [name for name in self._subjects if name not in CONTROLS])
-        cells = crash.request.first_cells()
+        request, conditions = crash.request, self._conditions
+        if request.conditions_id:
+            conditions = await self._store.runs.conditions(request.conditions_id)
+        check_agents(request.agents, [*(name for name in self._subjects if name not in CONTROLS), *conditions.agents])
         run = Run(
             id=crash.execution.run_id,
-            kind=crash.request.kind,
-            request=crash.request.model_dump(mode="json"),
+            kind=request.kind,
+            request=request.model_dump(mode="json"),
             owner=OWNER,
-            title=shorten(crash.request.title(), 200),
+            title=shorten(request.title(), 200),
             execution=crash.execution,
-            conditions=self._conditions,
+            conditions=conditions,
         )
+        plan = await self._plan(run)
+        plan.check()
         await self._store.runs.create(run)
-        return self._longest_first(crash.request, cells)
+        clean_runs = plan.clean_runs()
+        return Planned(cells=tuple(clean_runs), leads_to_more=True) if clean_runs else self._longest_first(plan)
+
+    async def plan_trials(self, crash: CrashRun) -> Planned:
+        return self._longest_first(await self._plan(await self._store.runs.get(crash.execution.run_id)))
 
     async def run_trial(self, order: TrialOrder) -> Done:
         """A trial cannot be taken up in the middle. A repeat of this step runs a new one, on fresh state."""
@@ -85,38 +102,40 @@ class CrashSteps:
             await journal.end(TrialEnded(superseded=True))
             if (ending := await journal.ending()) and not ending.superseded:
                 return Done()
-            self._site.clear(journal.thread_id)
-        async with self._core() as give_up_core:
-            await self._play(run, order, journal, give_up_core)
+            await self._site.clear(journal.thread_id)
+        plan = await self._plan(run)
+        own = plan.own.get(agent := plan.agent_of(order.cell.subject))
+        async with self._hosts.alone(agent, own) if own else nullcontext(), self._core() as give_up_core:
+            await self._play(run, plan, order.cell, journal, give_up_core)
         return Done()
 
-    async def plan_sweep(self, crash: CrashRun) -> Planned:
-        pairs = []
-        for thread in await self._store.threads.of_run(crash.execution.run_id):
-            if "clean" in thread.id.split("."):
-                entries = await self._store.history.read(thread.id, raw=True)
-                if (clean_run := judge(entries)) and clean_run.verdict == "pass":
-                    pairs += [(clean_run.subject, str(checkpoint)) for checkpoint in passed(entries)]
-        return self._longest_first(crash.request, crash.request.repeated(pairs))
-
     async def conclude(self, end: CrashEnd) -> Concluded:
-        run_id = end.run.execution.run_id
-        threads = await self._store.threads.of_run(run_id)
+        run = await self._store.runs.get(end.run.execution.run_id)
+        plan, threads = await self._plan(run), await self._store.threads.of_run(run.id)
         judged = [judge(await self._store.history.read(thread.id, raw=True)) for thread in threads]
-        matrix = Matrix.of(run_id, end.run.request, end.planned, judged)
+        matrix = Matrix.of(run.id, plan.request, plan.cells(), judged, plan.not_applicable())
         status = "cancelled" if end.cancelled else matrix.status()
-        await self._store.runs.finish(RunEnding(run_id=run_id, status=status, result=matrix.model_dump(mode="json")))
-        return Concluded(run_id=run_id, status=status)
+        await self._store.runs.finish(RunEnding(run_id=run.id, status=status, result=matrix.model_dump(mode="json")))
+        return Concluded(run_id=run.id, status=status)
 
-    async def _play(self, run: Run, order: TrialOrder, journal: Journal, on_idle: Callable[[], None]) -> None:
-        cell, request = order.cell, order.run.request
-        orchestrator = self._orchestrators[cell.subject] if request.orchestrators else None
-        agent = request.agents[0] if orchestrator else cell.subject
-        subject, scenario = self._subjects[agent], request.scenario(cell.scenario)
-        flaw = (
-            EVERY_CONTROL[cell.subject].store if request.controls else "no-key" if request.without_unique_key else None
-        )
-        plan = TrialBegan(
+    async def _plan(self, run: Run) -> Plan:
+        request = CrashRequest.model_validate(run.request)
+        own = {name: config for name, config in run.conditions.agents.items() if name in request.agents}
+        clean = {}
+        for cell in Plan(request, own).clean_runs():
+            for attempt in itertools.count(1):
+                entries = await self._store.history.read(_trial_id(run.id, cell, attempt), raw=True)
+                if (trial := judge(entries)) and trial.verdict == "pass":
+                    clean[cell.subject] = entries
+                if trial or not entries:
+                    break
+        return Plan(request, own, clean)
+
+    async def _play(self, run: Run, plan: Plan, cell: Cell, journal: Journal, on_idle: Callable[[], None]) -> None:
+        request, scenario, agent = plan.request, plan.scenario(cell), plan.agent_of(cell.subject)
+        own, clean, subject = plan.own.get(agent), plan.clean.get(agent), self._subject(plan, agent)
+        orchestrator = self._orchestrators[cell.subject] if scenario.blow else None
+        began = TrialBegan(
             subject=cell.subject,
             scenario=scenario,
             repeat=cell.repeat,
@@ -126,32 +145,43 @@ class CrashSteps:
             recovers_alone=(orchestrator or subject).recovers_alone,
             keeps_stream=subject.keeps_stream,
             patience_s=request.patience,
+            due=due_of(own, clean) if own else None,
+            needs_approval=bool(own and own.approval),
+            uses_gateway=clean is None or bool(facts(clean, ModelCalled)),
         )
-        error = None
-        async with aclosing(Nemesis(subject, self._site, journal)) as nemesis:
-            thread = Thread(
-                id=journal.thread_id,
-                owner=OWNER,
-                agent=agent,
-                agent_url=nemesis.agent.endpoint.url,
-                # The DEMO_* failures are left out: a trial's only faults are those of its schedule.
-                conditions=run.conditions.model_copy(
-                    update={"traps": scenario.traps, "failures": Failures(store=flaw)}
-                ),
-                kind="trial",
-                run_id=run.id,
-            )
-            await self._store.threads.create(thread)
-            await journal.note(plan)
-            cast = (self._store, journal, nemesis, plan, on_idle)
+        conditions = plan.conditions(cell, run.conditions)
+        thread = Thread(
+            id=journal.thread_id, owner=OWNER, agent=agent, conditions=conditions, kind="trial", run_id=run.id
+        )
+        error = instance = None
+        try:
             try:
-                await (SwapStory(*cast, orchestrator, self._site) if orchestrator else Story(*cast)).play()
-            except Unavailable:
-                raise
-            except Exception as broke:
-                log.exception("The harness broke in trial %s", journal.thread_id)
-                error = str(broke).replace("\0", "") or type(broke).__name__
-        await journal.end(TrialEnded(harness_error=error))
+                instance = Instance(thread.id, subject, self._site)
+            finally:
+                await self._store.threads.create(thread.model_copy(update={"agent_url": instance and instance.url}))
+                await journal.note(began)
+            stage = Stage(self._store, journal, Nemesis(instance, journal, upgrades=scenario.upgrades), began, on_idle)
+            if orchestrator:
+                await SwapStory(stage, orchestrator, self._site, own).play()
+            elif own:
+                await OwnStory(stage, own, replies_first=comes_after_the_reply(clean or ())).play()
+            else:
+                await Story(stage).play()
+        except Unavailable:
+            raise
+        except Exception as broke:
+            log.exception("The harness broke in trial %s", journal.thread_id)
+            error = str(broke).replace("\0", "") or type(broke).__name__
+        finally:
+            if instance:
+                await instance.aclose()
+            await self._site.clear(thread.id)
+        await journal.end(
+            TrialEnded(harness_error=error, log_end=instance.log_end() if own and instance and not error else None)
+        )
+
+    def _subject(self, plan: Plan, agent: str) -> Subject:
+        return self._hosts.subject_of(agent, plan.own[agent]) if agent in plan.own else self._subjects[agent]
 
     @asynccontextmanager
     async def _core(self) -> AsyncIterator[Callable[[], None]]:
@@ -162,13 +192,16 @@ class CrashSteps:
         finally:
             release_once()
 
-    def _longest_first(self, request: CrashRequest, cells: list[Cell]) -> Planned:
+    def _longest_first(self, plan: Plan) -> Planned:
+        scenarios = cache(plan.of)
+
         def waiting_s(cell: Cell) -> float:
-            faults = request.scenario(cell.scenario).faults().elements()
-            subject = (self._orchestrators if request.orchestrators else self._subjects)[cell.subject]
+            scenario, name = scenarios(cell.subject)[cell.scenario], cell.subject
+            faults = () if isinstance(scenario, str) else scenario.faults().elements()
+            subject = self._orchestrators[name] if plan.request.orchestrators else self._subject(plan, name)
             return subject.usual_wait_s * sum(3 if fault == "sigterm" else fault in KILLS for fault in faults)
 
-        return Planned(cells=tuple(sorted(cells, key=waiting_s, reverse=True)))
+        return Planned(cells=tuple(sorted(plan.cells(), key=waiting_s, reverse=True)))
 
 
 def _trial_id(run_id: str, cell: Cell, attempt: int) -> str:

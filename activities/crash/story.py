@@ -6,13 +6,14 @@ from collections.abc import Awaitable, Callable
 from contextlib import aclosing, suppress
 
 from activities.crash.journal import Journal
-from activities.crash.nemesis import Nemesis
-from activities.crash.watched_turn import IsStuck, WatchedTurn, resend
+from activities.crash.nemesis import CannotGoOn
+from activities.crash.stage import Stage
+from activities.crash.watched_turn import WatchedTurn, resend
 from adapters.postgres.store import Store
 from domain.agents import Agent
 from domain.conversation import OWNER, Settlement, Turn
 from domain.crash.checkers import mark
-from domain.crash.facts import ErrorsExpected, FaultLanded, Replayed, Trapped, TrialBegan
+from domain.crash.facts import ErrorsExpected, FaultLanded, Replayed, Trapped
 from domain.crash.scenario import Act
 from domain.decisions import Decision
 from domain.errors import OutlastError
@@ -24,38 +25,34 @@ _CONCURRENT_APPROVALS = 20
 _REPLAY_TIMEOUT_S = 30
 
 
-class CannotGoOn(Exception):
-    """The subject did not do its part. The history says how."""
-
-
 class Story:
-    def __init__(
-        self, store: Store, journal: Journal, nemesis: Nemesis, plan: TrialBegan, on_idle: Callable[[], None]
-    ) -> None:
-        self._store = store
-        self._journal = journal
-        self._nemesis = nemesis
-        self._plan = plan
-        self._on_idle = on_idle
+    def __init__(self, stage: Stage) -> None:
+        self._stage = stage
+        self._store, self._journal, self._nemesis, self._plan = stage.store, stage.journal, stage.nemesis, stage.plan
 
     async def play(self) -> None:
         acts: dict[Act, Callable[[], Awaitable[object]]] = {
-            "ask": lambda: self._say(QUESTION),
+            "ask": self._ask,
             "approve": lambda: self._approve(times=1),
             "ask-for-receipt": lambda: self._say("Remind me of the receipt."),
             "ask-through-errors": self._ask_through_errors,
-            "kill-while-idle": self._kill_while_idle,
+            "kill-while-idle": lambda: self._stop_while_idle(signal.SIGKILL),
+            "stop-while-idle": lambda: self._stop_while_idle(signal.SIGTERM),
+            "fault-while-idle": self._fault_while_idle,
             "resend-last": self._resend_last,
             "approve-again": self._approve_again,
             "approve-concurrently": lambda: self._approve(times=_CONCURRENT_APPROVALS),
             "ask-to-publish-again": self._ask_to_publish_again,
         }
         await self._nemesis.start()
-        with suppress(CannotGoOn, IsStuck):
+        with suppress(CannotGoOn):
             for act in self._plan.scenario.story:
                 await acts[act]()
-        if self._plan.keeps_stream:
+        if self._plan.keeps_stream and self._nemesis.instance.alive:
             await replay_streams(self._store, self._journal, self._nemesis.agent)
+
+    async def _ask(self) -> None:
+        await self._say(QUESTION)
 
     async def _say(self, text: str) -> None:
         await self._queue(text)
@@ -82,7 +79,7 @@ class Story:
 
     async def _ask_through_errors(self) -> None:
         """A framework that does not retry uses up one error a turn."""
-        self._on_idle()
+        self._stage.on_idle()
         errors = len(self._plan.scenario.traps)
         for number in range(1, errors + 1):
             if len(await self._journal.read(Trapped)) < errors:
@@ -90,13 +87,17 @@ class Story:
                 await self._journal.note(ErrorsExpected(), turn)
                 await self._watch(turn)
 
-    async def _kill_while_idle(self) -> None:
-        await self._nemesis.stop(signal.SIGKILL)
+    async def _stop_while_idle(self, how: signal.Signals) -> None:
+        await self._nemesis.stop(how)
         await self._nemesis.start()
+
+    async def _fault_while_idle(self) -> None:
+        if await self._nemesis.run_own_fault():
+            await self._nemesis.start()
 
     async def _resend_last(self) -> None:
         last = (await self._store.turns.transcript(self._journal.thread_id))[-1]
-        await resend(self._store, self._journal, self._nemesis, last)
+        await resend(self._stage, last)
 
     async def _queue(self, text: str) -> Turn:
         return await self._store.turns.accept(Turn.keyed(self._journal.thread_id, text, text))
@@ -108,7 +109,8 @@ class Story:
                 raise CannotGoOn
 
     async def _watch(self, turn: Turn) -> Settlement:
-        return await WatchedTurn(self._store, self._journal, self._nemesis, self._plan, turn, self._on_idle).run()
+        self._watched = WatchedTurn(self._stage, turn)
+        return await self._watched.run()
 
 
 async def replay_streams(store: Store, journal: Journal, agent: Agent) -> None:

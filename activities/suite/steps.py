@@ -8,6 +8,7 @@ from weakref import WeakValueDictionary
 
 from async_lru import alru_cache
 
+from activities.hosts import Hosts
 from activities.reviewer import Reviewer
 from activities.suite.unit import Bench, Unit
 from activities.turn_steps import Steps
@@ -35,9 +36,12 @@ class _Shared:
 
 
 class SuiteSteps:
-    def __init__(self, store: Store, turns: Turns, reviewer: Reviewer, default_conditions: Conditions) -> None:
+    def __init__(
+        self, store: Store, turns: Turns, hosts: Hosts, reviewer: Reviewer, default_conditions: Conditions
+    ) -> None:
         self._store = store
         self._turns = turns
+        self._hosts = hosts
         self._reviewer = reviewer
         self._default_conditions = default_conditions
         self._plan = alru_cache(maxsize=4)(store.suites.plan)
@@ -103,6 +107,7 @@ class SuiteSteps:
         request = SuiteRequest.model_validate(run.request)
         if end.cancelled:
             await asyncio.gather(*map(self._turns.cancel, await self._store.turns.unsettled_of_run(run.id)))
+        await self._hosts.clear(run.id)
         results = await self._store.suites.results(run.id)
         result = SuiteResult(
             run_id=run.id,
@@ -120,8 +125,10 @@ class SuiteSteps:
     async def _bench(self, run: Run, request: SuiteRequest) -> AsyncIterator[Bench]:
         async with AsyncExitStack() as opened:
             plain = {}
-            for name in [] if request.rejudge_of else run.conditions.agents.keys() & set(request.agents):
+            opened.push_async_callback(self._hosts.stop_idle, run.id)
+            running = {name for name, agent in run.conditions.agents.items() if not agent.start}
+            for name in [] if request.rejudge_of else running & set(request.agents):
                 agent = await opened.enter_async_context(self._turns.agent_of(run.thread(name, name, "compare")))
                 if isinstance(agent, PlainAgent):
                     plain[name] = agent
-            yield Bench(self._store, self._turns, self._reviewer, run, request, plain)
+            yield Bench(self._store, self._turns, self._hosts, self._reviewer, run, request, plain)

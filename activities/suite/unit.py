@@ -3,8 +3,11 @@
 import asyncio
 import time
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass
+from itertools import chain
 
+from activities.hosts import Hosts, needs_a_host
 from activities.reviewer import Reviewer
 from activities.turns import Turns
 from adapters.plain_http.agent import PlainAgent
@@ -33,6 +36,7 @@ class Bench:
 
     store: Store
     turns: Turns
+    hosts: Hosts
     reviewer: Reviewer
     run: Run
     request: SuiteRequest
@@ -83,12 +87,14 @@ class Unit:
         store, thread = self._bench.store, self._bench.run.thread(f"{self._number}.{agent}", agent, "compare")
         await store.threads.create(thread)
         turn_ids = []
-        for at, text in enumerate(self._case.turns):
-            turn = await store.turns.accept(Turn.keyed(thread.id, str(at), text))
-            turn_ids.append(turn.id)
-            self._has_called |= turn.settlement is None
-            if (await self._bench.turns.run(turn.id)).outcome != "completed":
-                break
+        lane = self._number % self._bench.request.concurrency
+        async with self._bench.hosts.lend(thread, lane) if needs_a_host(thread) else nullcontext():
+            for at, text in enumerate(self._case.turns):
+                turn = await store.turns.accept(Turn.keyed(thread.id, str(at), text))
+                turn_ids.append(turn.id)
+                self._has_called |= turn.settlement is None
+                if (await self._bench.turns.run(turn.id)).outcome != "completed":
+                    break
         entries = await store.history.read(thread.id)
         return joined([measure(thread, [e for e in entries if e.turn_id == turn_id]) for turn_id in turn_ids])
 
@@ -103,18 +109,20 @@ class Unit:
             else:
                 self._repeated += [name] * may_be_in_flight
                 self._has_called, may_be_in_flight = True, False
-                reply = await self._call(agent, session, f"turn_{digest(session, str(at))}", text)
+                earlier = zip(self._case.turns, (side.text or "" for side in sides), strict=False)
+                said = [*chain.from_iterable(earlier), text]
+                reply = await self._call(agent, session, f"turn_{digest(session, str(at))}", said)
                 await self._note(name, reply)
             sides.append(unmeasured(agent, reply.settlement, reply.ms))
             if reply.settlement.outcome != "completed":
                 break
         return joined(sides)
 
-    async def _call(self, agent: str, session: str, key: str, text: str) -> _Reply:
+    async def _call(self, agent: str, session: str, key: str, said: list[str]) -> _Reply:
         began, timeout_ms = time.perf_counter(), self._bench.run.conditions.timeout_ms
         try:
             async with asyncio.timeout(timeout_ms / 1000):
-                reply, _ = await self._bench.plain_agents[agent].ask(text, session, key)
+                reply, _ = await self._bench.plain_agents[agent].ask(said, session, key)
             settlement = Settlement(outcome="completed", text=reply)
         except OutlastError as error:
             settlement = Settlement.broken_by(error)

@@ -8,17 +8,18 @@ from contextlib import AsyncExitStack, suppress
 from functools import partial
 
 from activities.crash.journal import Journal
-from activities.crash.nemesis import Nemesis, Site
+from activities.crash.nemesis import CannotGoOn
+from activities.crash.stage import Stage
 from activities.crash.story import QUESTION, replay_streams
-from activities.crash.watched_turn import IsStuck
 from activities.patience import patiently
-from adapters.postgres.store import Store
 from adapters.processes.child import Child
+from adapters.processes.instance import Site
 from adapters.processes.ports import Port
 from adapters.processes.rig import OrchestratorSubject
 from domain import steps
 from domain.agents import Endpoint
 from domain.base import Value
+from domain.config import AgentConfig
 from domain.conversation import OWNER, Turn
 from domain.crash.facts import (
     ErrorsExpected,
@@ -30,7 +31,6 @@ from domain.crash.facts import (
     StepRan,
     Stuck,
     Trapped,
-    TrialBegan,
 )
 from domain.decisions import Decision
 from domain.errors import OutlastError, UsageError
@@ -39,7 +39,7 @@ from domain.history import TurnSettled, facts
 from domain.orchestrators import State
 from domain.paging import Page
 from domain.steps import TurnOrder
-from domain.swap.work import Work
+from domain.swap.work import APPROVAL_KEY, Work
 from domain.trial_tokens import ORCHESTRATOR_LIFE, trial_token
 
 _KEY = "work"
@@ -48,26 +48,15 @@ _IDLE_AFTER_S = 1
 
 
 class SwapStory:
-    def __init__(
-        self,
-        store: Store,
-        journal: Journal,
-        agent: Nemesis,
-        plan: TrialBegan,
-        on_idle: Callable[[], None],
-        subject: OrchestratorSubject,
-        site: Site,
-    ) -> None:
-        self._store = store
-        self._journal = journal
-        self._agent = agent
-        self._plan = plan
-        self._on_idle = on_idle
+    def __init__(self, stage: Stage, subject: OrchestratorSubject, site: Site, own: AgentConfig | None) -> None:
+        self._store, self._journal, self._agent, self._plan = stage.store, stage.journal, stage.nemesis, stage.plan
+        self._on_idle = stage.on_idle
         self._subject = subject
         self._site = site
-        token = trial_token(site.secret, journal.thread_id, ORCHESTRATOR_LIFE)
+        self._own = own
+        token = trial_token(site.secret, self._journal.thread_id, ORCHESTRATOR_LIFE)
         self._rig = subject.rig(
-            site.states / journal.thread_id / "orchestrator", Endpoint(url=site.api_url, token=token)
+            site.states / self._journal.thread_id / "orchestrator", Endpoint(url=site.api_url, token=token)
         )
         self._children: dict[str, Child] = {}
         self._restarted = False
@@ -83,9 +72,10 @@ class SwapStory:
             self._orchestrator = await self._rig.connect()
             held.push_async_callback(self._orchestrator.aclose)
             self._work = await self._order_work(held)
-            with suppress(IsStuck):
+            with suppress(CannotGoOn):
                 await self._act()
-        await replay_streams(self._store, self._journal, self._agent.agent)
+        if self._plan.keeps_stream:
+            await replay_streams(self._store, self._journal, self._agent.agent)
 
     async def _act(self) -> None:
         self._execution = await self._orchestrator.start("Publish", self._work, _KEY)
@@ -168,11 +158,14 @@ class SwapStory:
             await self._journal.note(Released(trap=0, dropped=self._blow.with_agent))
 
     async def _approve(self) -> None:
-        proposals = await self._store.publications.of_thread(self._journal.thread_id, Page())
-        if not proposals:
+        thread_id = self._journal.thread_id
+        if self._own:
+            await self._store.turns.accept(Turn.keyed(thread_id, APPROVAL_KEY, self._own.approval or ""))
+        elif proposals := await self._store.publications.of_thread(thread_id, Page()):
+            decision = Decision(verdict="approved", by=OWNER, checksum=proposals[0].checksum)
+            await self._store.publications.decide(proposals[0].id, decision)
+        else:
             raise UsageError("The agent proposed nothing, so there is nothing to approve.")
-        decision = Decision(verdict="approved", by=OWNER, checksum=proposals[0].checksum)
-        await self._store.publications.decide(proposals[0].id, decision)
         await patiently(partial(self._orchestrator.wake, self._execution), self._plan.patience_s)
 
     async def _until_persisted(self, times: int) -> None:
@@ -204,7 +197,7 @@ class SwapStory:
             waited = time.monotonic() - began
             if waited > 2 * self._plan.patience_s:
                 await self._journal.note(Stuck())
-                raise IsStuck
+                raise CannotGoOn
             if waited > _IDLE_AFTER_S and self._restarted:
                 self._on_idle()
             is_due = waited > self._plan.patience_s or (not self._plan.recovers_alone and await self._is_orphaned())
@@ -226,9 +219,8 @@ class SwapStory:
     async def _order_work(self, held: AsyncExitStack) -> Work:
         thread = await self._store.threads.get(self._journal.thread_id)
         run_id, _, conversation = thread.id.partition("-")
-        propose = TurnOrder(
-            run_id=run_id, conversation=conversation, agent=thread.agent, key="request", prompt=QUESTION
-        )
+        prompt = (self._own and self._own.prompt) or QUESTION
+        propose = TurnOrder(run_id=run_id, conversation=conversation, agent=thread.agent, key="request", prompt=prompt)
         beside = None
         if self._blow.fault == "side-fails":
             nobody = Port()
@@ -236,9 +228,11 @@ class SwapStory:
             beside = propose.model_copy(update={"conversation": f"{conversation}.beside"})
             # It belongs to no run, so that it is not taken for a trial.
             await self._store.threads.create(
-                thread.model_copy(update={"id": beside.thread_id, "agent_url": nobody.url, "run_id": None})
+                thread.model_copy(
+                    update={"id": beside.thread_id, "agent_url": nobody.url, "run_id": None, "kind": "compare"}
+                )
             )
-            await self._store.turns.accept(Turn.keyed(beside.thread_id, beside.key, QUESTION))
+            await self._store.turns.accept(Turn.keyed(beside.thread_id, beside.key, prompt))
         return Work(propose=propose, beside=beside, stock_timeouts=self._subject.stock_timeouts)
 
     async def _start(self, name: str) -> None:

@@ -3,23 +3,31 @@
 import re
 
 from adapters.eve.reader import EveReader
-from adapters.http import Service
+from adapters.http import Rejected, Service
 from domain.agents import Endpoint
 from domain.conversation import Receipt, Thread, Turn
-from domain.errors import BadReply
+from domain.errors import BadReply, UsageError
 
 
 class EveAgent:
-    def __init__(self, endpoint: Endpoint) -> None:
+    def __init__(self, endpoint: Endpoint, name: str = "Eve", *, is_reference: bool = True) -> None:
         self.endpoint = endpoint
-        self._eve = Service("Eve", endpoint)
+        self._eve = Service(name, endpoint)
+        self._is_reference = is_reference
 
-    async def preflight(self) -> str:
-        info = await self._eve.json("GET", "/eve/v1/info")
+    async def preflight(self) -> str | None:
+        try:
+            info = await self._eve.json("GET", "/eve/v1/info")
+        except UsageError as error:
+            # Eve shows this route only to services, and a user's app may take us for a person.
+            if not self._is_reference and (rejected := Rejected.behind(error)) and rejected.status == 403:
+                return None
+            raise
         # No field gives the version, but each built-in definition names the release that it came from.
         if found := re.search(r"eve@(\d[\w.-]*):", str(info)):
             return found[1]
-        raise BadReply("The server at Eve's address does not describe itself as Eve. Check EVE_BASE_URL.")
+        where = "EVE_BASE_URL" if self._is_reference else "`url`"
+        raise BadReply(f"The server at {self._eve.name}'s address does not describe itself as Eve. Check {where}.")
 
     async def open(self, thread: Thread) -> str:
         # The session is created empty. A first message sent with it would go under a key of another kind,

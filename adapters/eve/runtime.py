@@ -2,14 +2,18 @@
 
 from pathlib import Path
 
+from adapters.projects.protocol import Guide, Protocol
 from adapters.provisioning.apps import Runtime
 from domain.agents import Agent, Endpoint
+from domain.config import AgentConfig
+
+_HEALTH_PATH = "/eve/v1/health"
 
 
-def _connect(endpoint: Endpoint) -> Agent:
+def _connect(name: str, endpoint: Endpoint, own: AgentConfig | None) -> Agent:
     from adapters.eve.agent import EveAgent  # The supervisor starts Eve, and should not wait for httpx.
 
-    return EveAgent(endpoint)
+    return EveAgent(endpoint, name, is_reference=own is None)
 
 
 EVE = Runtime(
@@ -24,9 +28,17 @@ EVE = Runtime(
     },
     entry=".output/server/index.mjs",
     state_seeds=(".eve/sandbox-cache",),
-    health_path="/eve/v1/health",
+    health_path=_HEALTH_PATH,
     preferred_port=3001,
     storage="local world (SQLite)",
-    env={"EVE_TELEMETRY_DISABLED": "1"},
-    connect=_connect,
+    connect=lambda endpoint: _connect("Eve", endpoint, None),
+    protocol=Protocol(
+        connect=_connect,
+        is_durable=True,
+        health_path=_HEALTH_PATH,
+        # All of `.eve` but what a build leaves there: `compile` and `sandbox-cache`.
+        state=(".eve/[!cs]*", ".eve/session*", ".workflow-data", ".vercel"),
+        env={"EVE_TELEMETRY_DISABLED": "1"},
+        guide=Guide(package="eve", route=lambda _: "", steps=Path(__file__).with_name("guide.txt")),
+    ),
 )

@@ -1,15 +1,24 @@
 """How Flue's app is built and started."""
 
+import re
 from pathlib import Path
 
+from adapters.projects.protocol import DATABASES, Guide, Protocol
 from adapters.provisioning.apps import Runtime
 from domain.agents import Agent, Endpoint
+from domain.config import AgentConfig
 
 
-def _connect(endpoint: Endpoint) -> Agent:
+def _route(project: Path) -> str:
+    apps = "".join(app.read_text(errors="replace") for app in project.glob("*/app.[jt]s"))
+    mounted = re.search(r"""route\(\s*["'`](/[\w/.-]*)["'`]\s*,\s*createAgentRouter""", apps)
+    return mounted[1] if mounted else "/agents/NAME"
+
+
+def _connect(name: str, endpoint: Endpoint, own: AgentConfig | None) -> Agent:
     from adapters.flue.agent import FlueAgent  # The supervisor starts Flue, and should not wait for httpx.
 
-    return FlueAgent(endpoint)
+    return FlueAgent(endpoint, name, is_reference=own is None)
 
 
 FLUE = Runtime(
@@ -27,7 +36,12 @@ FLUE = Runtime(
     health_path="/health",
     preferred_port=3002,
     storage="SQLite",
-    env={},
-    connect=_connect,
-    usual_wait_s=30,
+    connect=lambda endpoint: _connect("Flue", endpoint, None),
+    protocol=Protocol(
+        connect=_connect,
+        is_durable=True,
+        state=DATABASES,
+        usual_wait_s=30,
+        guide=Guide(package="@flue/runtime", route=_route, steps=Path(__file__).with_name("guide.txt")),
+    ),
 )

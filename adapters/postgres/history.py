@@ -1,6 +1,6 @@
 """Writes and reads the history."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cache
 from typing import Any
 
@@ -11,6 +11,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from adapters.postgres.database import Database
 from adapters.postgres.group_commit import GroupCommit
 from adapters.postgres.tables import history, threads
+from adapters.postgres.threads import lock_thread
 from domain.history import Entry
 
 _APPEND = insert(history).on_conflict_do_nothing()
@@ -33,6 +34,17 @@ class History:
     async def append(self, *entries: Entry) -> None:
         """Returns once the entries are committed."""
         await self._appends.write(_rows(entries))
+
+    async def append_after(
+        self, thread_id: str, kinds: Collection[str], decide: Callable[[list[Entry]], Entry]
+    ) -> Entry:
+        """Append what follows from the thread's entries of these kinds, with no such call coming between."""
+        wanted = {"thread_id": thread_id, "after": 0, "kinds": list(kinds), "limit": None}
+        async with self._database.transaction() as transaction:
+            await lock_thread(transaction, thread_id)
+            found = await transaction.execute(_reading(True, True), wanted)
+            await append_in(transaction, entry := decide(list(map(Entry.model_validate, found.mappings()))))
+        return entry
 
     async def read(
         self,

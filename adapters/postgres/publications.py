@@ -9,7 +9,8 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from adapters.postgres.database import Database, first
 from adapters.postgres.history import append_in
 from adapters.postgres.tables import drafts, proposals
-from adapters.postgres.turns import accept_in, entry_of, hold_open, lock_thread
+from adapters.postgres.threads import lock_thread
+from adapters.postgres.turns import accept_in, entry_of, hold_open
 from domain.base import digest
 from domain.conversation import Turn
 from domain.decisions import Decision, check_decision

@@ -1,5 +1,6 @@
 """Runs, and the conditions that they start under."""
 
+from contextlib import suppress
 from typing import Any
 
 from sqlalchemy import select, update
@@ -80,6 +81,17 @@ class Runs:
     async def save_conditions(self, value: Conditions) -> str:
         await self._database.execute(insert(conditions).on_conflict_do_nothing(), {"id": value.id, "value": value})
         return value.id
+
+    async def offer(self, boot_id: str, conditions_id: str) -> None:
+        """Have the pages of one start of the stack use these."""
+        value = await self.conditions(conditions_id)
+        row = insert(conditions).values(id=f"boot {boot_id}", value=value)
+        await self._database.execute(row.on_conflict_do_update(index_elements=["id"], set_={"value": value}))
+
+    async def offered(self, boot_id: str) -> Conditions | None:
+        with suppress(NotFound):
+            return await self.conditions(f"boot {boot_id}")
+        return None
 
     async def conditions(self, conditions_id: str) -> Conditions:
         found = await self._database.execute(select(conditions.c.value).where(conditions.c.id == conditions_id))

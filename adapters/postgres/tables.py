@@ -87,6 +87,9 @@ threads = Table(
     Index("threads_by_owner", "owner", "created_at"),
 )
 
+# Which thread a process of a user's agent is serving, where a suite's cases take turns on it.
+places = Table("places", metadata, _id(), _required("thread_id", Text, ForeignKey("threads.id")))
+
 # The transcript: what was asked, and how each turn ended.
 turns = Table(
     "turns",

@@ -4,19 +4,30 @@ from collections.abc import Collection
 
 from sqlalchemy import and_, bindparam, func, select, update
 from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy.ext.asyncio import AsyncConnection
 
 from adapters.postgres.database import Database
-from adapters.postgres.tables import threads, turns
+from adapters.postgres.tables import places, threads, turns
 from domain.conditions import Conditions
 from domain.conversation import CONVERSATIONAL, Thread, TitledThread, Turn
 from domain.errors import NotFound
 from domain.paging import Page
 
+_LOCK_THREAD = select(threads.c.id).where(threads.c.id == bindparam("thread")).with_for_update(key_share=True)
+_SERVED = select(places.c.thread_id).where(places.c.id == bindparam("thread_id"))
 _WITH_TURN_IN_PROGRESS = (
     select(threads, func.row_to_json(turns.table_valued(), type_=turns.c.receipt.type).label("turn"))
     .outerjoin(turns, and_(turns.c.thread_id == threads.c.id, turns.c.started, turns.c.settlement.is_(None)))
-    .where(threads.c.id == bindparam("thread_id"))
+    .where(threads.c.id == func.coalesce(_SERVED.scalar_subquery(), bindparam("thread_id")))
 )
+
+
+async def lock_thread(transaction: AsyncConnection, thread_id: str) -> None:
+    """A transaction that locks more than one row of a thread's takes this first, so that no two can deadlock.
+
+    An insert that meets a conflict counts too: it waits for whoever is changing the row in its way.
+    """
+    await transaction.execute(_LOCK_THREAD, {"thread": thread_id})
 
 
 class Threads:
@@ -30,6 +41,7 @@ class Threads:
         return (await self.with_turn_in_progress(thread_id))[0]
 
     async def with_turn_in_progress(self, thread_id: str) -> tuple[Thread, Turn | None]:
+        """A place's id stands for the thread that it serves."""
         row = (await self._database.execute(_WITH_TURN_IN_PROGRESS, {"thread_id": thread_id})).mappings().first()
         if row is None:
             raise NotFound(f"There is no thread {thread_id}.")
@@ -54,6 +66,10 @@ class Threads:
         first = func.coalesce(threads.c.conversation_id, conversation_id)
         change = update(threads).where(threads.c.id == thread.id).values(conversation_id=first)
         return Thread.model_validate((await self._database.execute(change.returning(threads))).mappings().one())
+
+    async def seat(self, thread_id: str, place: str) -> None:
+        row = insert(places).values(id=place, thread_id=thread_id)
+        await self._database.execute(row.on_conflict_do_update(index_elements=["id"], set_={"thread_id": thread_id}))
 
     async def set_conditions(self, thread_id: str, conditions: Conditions) -> None:
         await self._database.execute(update(threads).where(threads.c.id == thread_id).values(conditions=conditions))

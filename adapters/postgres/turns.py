@@ -9,6 +9,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from adapters.postgres.database import Database, first
 from adapters.postgres.history import append_in
 from adapters.postgres.tables import threads, turns
+from adapters.postgres.threads import lock_thread
 from domain.conversation import CONVERSATIONAL, MAX_QUEUED_TURNS, Receipt, Settlement, Turn
 from domain.errors import Conflict, NotFound, TooMany
 from domain.history import CancelRequested, Entry, Fact, TurnAccepted, TurnSettled
@@ -17,7 +18,6 @@ from domain.history import CancelRequested, Entry, Fact, TurnAccepted, TurnSettl
 _UNSETTLED = turns.c.settlement.is_(None)
 _IN_QUEUE = (turns.c.thread_id == bindparam("thread"), _UNSETTLED)
 _OPEN_TURN = update(turns).where(turns.c.id == bindparam("turn"), _UNSETTLED)
-_LOCK_THREAD = select(threads.c.id).where(threads.c.id == bindparam("thread")).with_for_update(key_share=True)
 _AHEAD = select(func.count()).where(*_IN_QUEUE).correlate(None).scalar_subquery()
 _ADD = insert(turns).on_conflict_do_nothing().returning(_AHEAD)
 _WAITING = select(turns).where(*_IN_QUEUE).order_by(turns.c.number).limit(bindparam("limit"))
@@ -28,14 +28,6 @@ _MOVE_CURSOR = update(threads).where(threads.c.id == bindparam("thread"))
 def entry_of(turn: Turn, fact: Fact) -> Entry:
     """An entry of a kind that a turn has only one of."""
     return Entry(thread_id=turn.thread_id, turn_id=turn.id, key=f"{turn.id} {fact.kind}", fact=fact)
-
-
-async def lock_thread(transaction: AsyncConnection, thread_id: str) -> None:
-    """A transaction that locks more than one row of a thread's takes this first, so that no two can deadlock.
-
-    An insert that meets a conflict counts too: it waits for whoever is changing the row in its way.
-    """
-    await transaction.execute(_LOCK_THREAD, {"thread": thread_id})
 
 
 async def accept_in(transaction: AsyncConnection, turn: Turn, *causes: Entry) -> int | None:

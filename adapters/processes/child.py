@@ -3,6 +3,7 @@
 import asyncio
 import ctypes
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -11,13 +12,18 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 from domain.errors import UsageError
+from domain.text import visible
 
 _PR_SET_PDEATHSIG = 1
 _LIBC = ctypes.CDLL(None)
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _MAX_LOG_BYTES = 20_000_000
-_START_TIMEOUT_S = 120
+START_TIMEOUT_S = 120
+
+Role = Literal["server", "task"]
 
 
 @dataclass(frozen=True)
@@ -26,6 +32,16 @@ class Command:
     cwd: Path
     env: Mapping[str, str]
     inherit_fds: Sequence[int] = field(default=())
+    # Whether the process is a `tree_keeper`, which must be asked to kill.
+    keeps_a_tree: bool = False
+    # Kept out of every quotation from its log.
+    secrets: Sequence[str] = field(default=())
+
+
+def shell_command(line: str, role: Role, cwd: Path, env: Mapping[str, str], secrets: Sequence[str]) -> Command:
+    """`npm start` and `sh -c` leave a child behind when they are killed. This kills it too."""
+    argv = [sys.executable, "-I", str(Path(__file__).with_name("tree_keeper.py")), role, line]
+    return Command(argv, cwd, env, keeps_a_tree=True, secrets=secrets)
 
 
 class Child:
@@ -34,6 +50,7 @@ class Child:
     def __init__(self, name: str, command: Command, log: Path) -> None:
         self.name = name
         self.log = log
+        self._command = command
         log.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         if log.exists() and log.stat().st_size > _MAX_LOG_BYTES:
             log.replace(log.with_suffix(".log.1"))
@@ -62,29 +79,43 @@ class Child:
         await self._exited.wait()
         return self._process.returncode
 
-    async def until(self, ready: Callable[[], Awaitable[bool]]) -> None:
+    async def until(
+        self, ready: Callable[[], Awaitable[bool]], timeout_s: float = START_TIMEOUT_S, hint: str = ""
+    ) -> None:
         with suppress(TimeoutError):
-            async with asyncio.timeout(_START_TIMEOUT_S):
+            async with asyncio.timeout(timeout_s):
                 while self.alive:
                     if await ready():
                         return
                     await asyncio.sleep(0.025)
-        raise self.failure("did not start")
+        if self.alive:
+            raise self.failure(f"did not start in {timeout_s:g} s{hint}")
+        raise self.failure(f"did not start: it ended with status {await self.wait()}")
 
     async def stop(self, how: signal.Signals = signal.SIGKILL, grace_s: float = 5) -> None:
         """Returns once the process is dead."""
-        self._process.send_signal(how)
-        try:
-            await asyncio.wait_for(self.wait(), grace_s)
-        except TimeoutError:
-            self._process.kill()
-            await self.wait()
+        kill = signal.SIGHUP if self._command.keeps_a_tree else signal.SIGKILL
+        for next_signal, wait_s in (
+            (kill if how == signal.SIGKILL else how, grace_s),
+            (kill, 5),
+            (signal.SIGKILL, None),
+        ):
+            self._process.send_signal(next_signal)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self.wait(), wait_s)
+                return
 
     def failure(self, what: str) -> UsageError:
+        return UsageError(f"{self.name} {what}. {self.log_end()}")
+
+    def log_end(self) -> str:
         with self.log.open("rb") as log:
-            log.seek(max(0, self.log.stat().st_size - 2000))
-            ending = "\n".join(log.read().decode(errors="replace").splitlines()[-15:])
-        return UsageError(f"{self.name} {what}. Its log, {self.log}, ends:\n{ending}")
+            log.seek(max(0, self.log.stat().st_size - 8000))
+            text = log.read(8000).decode(errors="replace")
+        for secret in self._command.secrets:
+            text = text.replace(secret, "[secret]")
+        ending = "\n".join(visible(_COLOUR.sub("", text))[-2000:].splitlines()[-15:])
+        return f"Its log, {self.log}, ends:\n{ending}" if ending.strip() else "It has written nothing."
 
     def _reap(self, loop: asyncio.AbstractEventLoop) -> None:
         self._process.wait()
@@ -97,8 +128,8 @@ class Child:
 async def run_to_end(name: str, command: Command, log: Path) -> None:
     child = Child(name, command, log)
     try:
-        if await child.wait() != 0:
-            raise child.failure("failed")
+        if status := await child.wait():
+            raise child.failure(f"failed with status {status}")
     finally:
         await child.stop()
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import fixtures
 from adapters.processes.child import Command
-from adapters.processes.ports import Port
-from adapters.processes.subject import Subject, agent_env
+from adapters.processes.subject import Launch, Subject
+from adapters.projects.protocol import Protocol
 from adapters.provisioning.bundle import Bundle, read_folder
 from adapters.provisioning.tools import Tools
 from domain.agents import Agent, Endpoint
@@ -30,9 +30,9 @@ class Runtime:
     health_path: str
     preferred_port: int
     storage: str
-    env: Mapping[str, str]
     connect: Callable[[Endpoint], Agent]
-    usual_wait_s: float = 0
+    # For a user's own agent on this framework.
+    protocol: Protocol
 
 
 class App(Bundle):
@@ -41,19 +41,25 @@ class App(Bundle):
         shared = _shared_files()
         added = {place: shared[name] for name, place in runtime.shared_files.items()}
         super().__init__(
-            runtime.name, runtime.source, tools, build=("npm", "run", "build"), added_files=added, env=runtime.env
+            runtime.name,
+            runtime.source,
+            tools,
+            build=("npm", "run", "build"),
+            added_files=added,
+            env=runtime.protocol.env,
         )
 
-    def command(self, state: Path, port: Port, token: str, outlast: Endpoint) -> Command:
+    def command(self, launch: Launch) -> Command:
         """Runs the built server itself, with no launcher between that a kill would stop short at."""
+        state = launch.state
         state.mkdir(mode=0o700, parents=True, exist_ok=True)
         for seed in self.runtime.state_seeds:
             shutil.copytree(self.build / seed, state / seed, dirs_exist_ok=True)
         env = {
             **self.tools.bare_env(),
-            **self.runtime.env,
+            **self.runtime.protocol.env,
             "HOME": str(state),
-            **agent_env(port, token, outlast),
+            **launch.reference_env(),
             "NODE_ENV": "production",
         }
         return Command([self.tools.program("node"), self.build / self.runtime.entry], cwd=state, env=env)
@@ -66,7 +72,7 @@ class App(Bundle):
             command=self.command,
             is_healthy=lambda port: port.serves(self.runtime.health_path),
             connect=self.runtime.connect,
-            usual_wait_s=self.runtime.usual_wait_s,
+            usual_wait_s=self.runtime.protocol.usual_wait_s,
         )
 
 

@@ -6,11 +6,9 @@ import sys
 from pathlib import Path
 
 from adapters.processes.child import Command
-from adapters.processes.ports import Port
-from adapters.processes.subject import agent_env
+from adapters.processes.subject import Launch
 from adapters.provisioning.bundle import Bundle
 from adapters.provisioning.tools import Tools
-from domain.agents import Endpoint
 
 HEALTH_PATH = "/health"
 
@@ -45,11 +43,12 @@ class SmithersApp(Bundle):
         await self.bun.install()
         await super().install()
 
-    def command(self, state: Path, port: Port, token: str, outlast: Endpoint, *, resume_at_boot: bool) -> Command:
+    def command(self, launch: Launch, *, resume_at_boot: bool) -> Command:
+        state = launch.state
         state.mkdir(mode=0o700, parents=True, exist_ok=True)
         env = {
             **self.tools.bare_env(),
-            **agent_env(port, token, outlast),
+            **launch.reference_env(),
             "HOME": str(state),
             "NODE_ENV": "production",
             "RESUME_AT_BOOT": "1" if resume_at_boot else "",

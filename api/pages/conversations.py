@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, get_args
 
 from fastapi import APIRouter, Form, Query, Request, Response
 
-from api.pages.web import OWNER_ONLY, FormId, FormText, PathId, own_thread, page, see, typed, unchanged
+from api.pages.web import OWNER_ONLY, FormId, FormText, PathId, agents_on_offer, own_thread, page, see, typed, unchanged
 from api.people import check_conversational
 from api.services import Services, Uses
 from api.shapes import NewDecision, NewMessage
@@ -27,7 +27,7 @@ _EVENTS_SHOWN = 100
 
 @router.get("/direct/{agent}")
 async def new_conversation(services: Uses, request: Request, agent: PathId, before: Before = None) -> Response:
-    if agent not in services.agent_tokens:
+    if agent not in agents_on_offer(request):
         raise NotFound(f"There is no agent named {agent}.")
     threads = await services.store.threads.titled(OWNER, agent, Page(before=before, limit=20))
     return page(request, "direct.html", agent=agent, threads=threads, thread=None)
@@ -35,7 +35,9 @@ async def new_conversation(services: Uses, request: Request, agent: PathId, befo
 
 @router.post("/direct/{agent}")
 async def begin(services: Uses, agent: PathId, key: FormId, text: FormText = "") -> Response:
-    thread = Thread(id=_thread_id(key), owner=OWNER, agent=agent, conditions=services.conditions, follows_stack=True)
+    conditions = await services.owners_conditions()
+    follows_stack = conditions is services.conditions
+    thread = Thread(id=_thread_id(key), owner=OWNER, agent=agent, conditions=conditions, follows_stack=follows_stack)
     await _begin(services, thread, key, text)
     return see(f"/direct/{agent}/{thread.id}#end")
 
@@ -69,7 +71,9 @@ async def ask_for_job(
 ) -> Response:
     topic = validated(NewMessage, {"text": text}).text
     await services.make_ready(orchestrator)
-    conditions = services.conditions.model_copy(update={"job_orchestrator": orchestrator})
+    conditions = (await services.owners_conditions()).model_copy(
+        update={"job_orchestrator": orchestrator, "agents": {}}
+    )
     thread = Thread(id=_thread_id(key), owner=OWNER, agent=agent, conditions=conditions)
     await _begin(services, thread, key, f"Start a {name} job on: {topic}")
     return see(f"/child-job/{thread.id}")
@@ -155,7 +159,7 @@ def _turn(thread: Thread, key: str, text: str) -> Turn:
 
 
 async def _begin(services: Services, thread: Thread, key: str, text: str) -> None:
-    check_agents([thread.agent], services.agent_tokens)
+    check_agents([thread.agent], [*services.agent_tokens, *thread.conditions.agents])
     turn = _turn(thread, key, text)
     await services.store.threads.create(thread)
     await services.store.turns.accept(turn)

@@ -6,10 +6,10 @@ from fastapi import APIRouter, Form, Query, Request, Response
 
 from activities.patience import patiently
 from api.pages.conversations import Before
-from api.pages.web import OWNER_ONLY, FormId, FormText, PathId, page, see, typed, unchanged
+from api.pages.web import OWNER_ONLY, FormId, FormText, PathId, agents_on_offer, page, see, typed, unchanged
 from api.services import Services, Uses
 from domain.base import digest
-from domain.compare import CompareRequest
+from domain.compare import DEFAULT_AGENTS, CompareRequest, check_agents
 from domain.conversation import OWNER
 from domain.crash.matrix import Matrix
 from domain.crash.timeline import timeline_of
@@ -44,11 +44,20 @@ async def new_comparison(services: Uses, request: Request) -> Response:
 
 @router.post("/compare")
 async def compare(
-    services: Uses, key: FormId, orchestrator: Annotated[OrchestratorName, Form()], text: FormText = ""
+    services: Uses,
+    request: Request,
+    key: FormId,
+    orchestrator: Annotated[OrchestratorName, Form()],
+    first: FormId = DEFAULT_AGENTS[0],
+    second: FormId = DEFAULT_AGENTS[1],
+    text: FormText = "",
 ) -> Response:
-    wanted = validated(CompareRequest, {"prompt": typed(text)})
+    check_agents([first, second], agents_on_offer(request))
+    conditions_id = await services.store.runs.save_conditions(request.state.conditions)
+    asked = {"prompt": typed(text), "agents": (first, second), "conditions_id": conditions_id}
+    wanted = validated(CompareRequest, asked)
     await services.make_ready(orchestrator)
-    key = f"compare-{digest(key, wanted.prompt)}"
+    key = f"compare-{digest(key, wanted.prompt, first, second)}"
     execution = await services.orchestrators[orchestrator].start("Compare", wanted, key, wanted.prompt)
 
     async def stored() -> Run:

@@ -37,6 +37,7 @@ async def is_signed_in(services: Services, request: Request) -> bool:
 async def _owner_only(services: Uses, request: Request) -> None:
     if not await is_signed_in(services, request):
         raise HTTPException(401, "You are not signed in. Run `outlast up`, and open the link that it prints.")
+    request.state.conditions = await services.owners_conditions()
 
 
 OWNER_ONLY = [Depends(_owner_only)]
@@ -50,11 +51,18 @@ async def own_thread(services: Services, thread_id: str) -> Thread:
     return thread
 
 
+def agents_on_offer(request: Request) -> list[str]:
+    """The owner's own come first."""
+    own = request.state.conditions.agents if hasattr(request.state, "conditions") else ()
+    return [*own, *request.app.state.services.agent_tokens]
+
+
 def page(request: Request, template: str, status: int = 200, /, **context: Any) -> Response:
     # Each form carries a key, so that sending it twice does its work once.
     shared = {
         "path": request.url.path,
-        "agents": request.app.state.services.agent_tokens.keys(),
+        "agents": agents_on_offer(request),
+        "built_in": request.app.state.services.agent_tokens.keys(),
         "key": secrets.token_hex(8),
     }
     return HTMLResponse(render(template, **shared, **context), status, _HEADERS)

@@ -97,9 +97,9 @@ class Lease:
 
 
 @asynccontextmanager
-async def lease(settings: Settings, parts: Sequence[str], *, keep: bool = False) -> AsyncIterator[Lease]:
+async def lease(settings: Settings, parts: Sequence[str]) -> AsyncIterator[Lease]:
     """Yields as soon as the parts are asked for, so that the caller can work while they start."""
-    order = Order(action="keep" if keep else "use", parts=tuple(parts), replacements=settings.replacements())
+    order = Order(action="use", parts=tuple(parts), replacements=settings.replacements())
     held = Lease(settings, order)
     try:
         await held.place(start=True)

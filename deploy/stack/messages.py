@@ -18,6 +18,8 @@ class Wiring(Value):
     owner_token: str
     # The names of the variables that the stack was started with.
     variables: frozenset[str] = frozenset()
+    # New for each start of the stack. What `up` configures is stored under it, and so lasts no longer.
+    boot_id: str = "none"
 
     def for_smithers(self) -> Endpoint:
         """How Smithers calls the steps."""

@@ -1,6 +1,7 @@
 """The programs that make up a stack: how each is started, and how to tell that it is ready."""
 
 import os
+import secrets
 import signal
 import socket
 import sys
@@ -12,6 +13,7 @@ from pathlib import Path
 from adapters.postgres.server import PostgresServer
 from adapters.processes.child import Command
 from adapters.processes.ports import LOOPBACK, Port
+from adapters.processes.subject import Launch
 from adapters.provisioning.apps import App, Runtime
 from adapters.provisioning.tools import Tools
 from adapters.smithers.server import HEALTH_PATH, SmithersApp
@@ -58,6 +60,7 @@ class Parts:
             agents={name: self._add_agent(runtime, api_port) for name, runtime in RUNTIMES.items()},
             smithers=self._add_smithers(api_port),
             variables=frozenset(name for name, value in os.environ.items() if value),
+            boot_id=secrets.token_hex(8),
             owner_token=home.credential("owner"),
         )
         self._add_api(api_port)
@@ -100,13 +103,13 @@ class Parts:
             runtime.name,
             runtime.preferred_port,
             runtime.health_path,
-            lambda *given: App(runtime, self._tools).command(*given),
+            lambda launch: App(runtime, self._tools).command(launch),
             api_port,
         )
 
     def _add_smithers(self, api_port: Port) -> Endpoint:
-        def command(state: Path, port: Port, token: str, outlast: Endpoint) -> Command:
-            return SmithersApp(self._tools.cache).command(state, port, token, outlast, resume_at_boot=True)
+        def command(launch: Launch) -> Command:
+            return SmithersApp(self._tools.cache).command(launch, resume_at_boot=True)
 
         return self._add_app("smithers", 7331, HEALTH_PATH, command, api_port)
 
@@ -115,14 +118,14 @@ class Parts:
         name: str,
         preferred_port: int,
         health_path: str,
-        command: Callable[[Path, Port, str, Endpoint], Command],
+        command: Callable[[Launch], Command],
         api_port: Port,
     ) -> Endpoint:
         token = self._settings.service_token(name) or self._home.credential(name)
         if url := self._replacements.get(name):
             return Endpoint(url=url, token=token)
         port, outlast = Port(preferred_port), Endpoint(url=api_port.url, token=token)
-        start = partial(command, self._home.path / name, port, token, outlast)
+        start = partial(command, Launch(self._home.path / name, port, token, outlast))
         self._add(Part(name, port.url, start, lambda _: port.serves(health_path)))
         return Endpoint(url=port.url, token=token, patience_s=_EMBEDDED_PATIENCE_S)
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from domain.base import Json, digest
 from domain.chat import ChatRequest
 from domain.crash.facts import ErrorsExpected, Replayed, Resent, TrialBegan
+from domain.crash.ledger import wrongs
 from domain.history import (
     AgentEvent,
     Decided,
@@ -29,6 +30,8 @@ _RECEIPT = re.compile(r"\b(pub_\w+)(?:.*?checksum: (\w+))?")
 
 
 def effect_once(entries: Sequence[Entry]) -> Iterator[str]:
+    for plan in facts(entries, TrialBegan):
+        yield from (seen for _, seen in wrongs(plan, entries))
     commits = Counter(commit.proposal_id for commit in facts(entries, EffectCommitted))
     for proposal_id, count in commits.items():
         if count > 1:
@@ -62,7 +65,8 @@ def inputs_settled_once(entries: Sequence[Entry]) -> Iterator[str]:
             > 1
         ):
             yield f"{text} was accepted as a new message when it was sent again under its key."
-    if strays := sum(entry.turn_id is None and isinstance(entry.fact, ModelCalled | ToolCalled) for entry in entries):
+    strays = sum(entry.turn_id is None and isinstance(entry.fact, ModelCalled | ToolCalled) for entry in entries)
+    if strays and not _is_users_own(entries):
         yield f"The agent made {strays} calls with no message left to answer."
 
 
@@ -85,14 +89,14 @@ def stream_whole(entries: Sequence[Entry]) -> Iterator[str]:
                 yield f"The live stream of {text} was out of order."
         earlier.update(live)
         said = [answer.text for answer in _own_answers(turn) if answer.text]
-        if said and (reply := _reply(turn)) and reply not in said:
+        if said and (reply := _reply(turn)) and reply not in said and not _is_users_own(entries):
             yield f"The reply to {text} is not what the model said."
 
 
 def transcript_survived(entries: Sequence[Entry]) -> Iterator[str]:
     """The last model call of each turn must hold every earlier exchange, once each and in order."""
     earlier: list[tuple[str, str]] = []
-    for text, turn in _turns(entries):
+    for text, turn in () if _is_users_own(entries) else _turns(entries):
         calls = [entry.raw for entry in turn if isinstance(entry.fact, ModelCalled) and not entry.fact.subagent]
         asked = ("user", facts(turn, TurnAccepted)[0].text.strip())
         if calls:
@@ -108,7 +112,7 @@ def claims_agree(entries: Sequence[Entry]) -> Iterator[str]:
     """What the agent told the user, against the ledger as it stood at that moment."""
     ledger: dict[str, str] = {}
     reported = set()
-    for fact in (entry.fact for entry in entries):
+    for fact in () if _is_users_own(entries) else (entry.fact for entry in entries):
         if isinstance(fact, EffectCommitted):
             ledger[fact.publication_id] = fact.checksum
         elif isinstance(fact, TurnSettled):
@@ -140,6 +144,11 @@ def approved_proposals(entries: Sequence[Entry]) -> set[str]:
 
 def mark(event: AgentEvent, raw: Json) -> str:
     return "{}.{} {}".format(*event.place, digest(json.dumps(raw, sort_keys=True)))
+
+
+def _is_users_own(entries: Sequence[Entry]) -> bool:
+    """Such an agent may reword what it passes on, and work in the background."""
+    return any(sent.to_own_agent for sent in facts(entries, TurnSent))
 
 
 def _turns(entries: Sequence[Entry]) -> Iterator[tuple[str, list[Entry]]]:

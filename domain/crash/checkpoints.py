@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from domain.crash.facts import Trapped
-from domain.faults import MODEL, SUBAGENT_MODEL, Checkpoint, Phase, Trap
+from domain.faults import ANY_CALL, MODEL, SUBAGENT_MODEL, Checkpoint, Phase, Trap
 from domain.history import Entry, ModelCalled, ToolAnswered, ToolCalled, TurnAccepted, facts, kinds
 
 # All that `trap_reached` reads.
@@ -37,6 +37,6 @@ def trap_reached(traps: Sequence[Trap], entries: Sequence[Entry], call_id: str, 
     is_set = len(facts(entries, TurnAccepted)) >= trap.from_turn and (
         trap.after_tool is None or any(answer.name == trap.after_tool for answer in facts(entries, ToolAnswered))
     )
-    if is_set and (trap.at.phase, trap.at.call) == (phase, name) and trap.at.nth in (None, nth):
+    if is_set and trap.at.phase == phase and trap.at.call in (name, ANY_CALL) and trap.at.nth in (None, nth):
         return Trapped(trap=number, at=Checkpoint(phase=phase, call=name, nth=nth), call_id=call_id)
     return None

@@ -9,6 +9,14 @@ from domain.crash.scenario import Scenario
 from domain.faults import Checkpoint, FaultKind
 
 
+class Due(Value):
+    """How often one effect of a user's agent must happen. Null is for the clean run to show."""
+
+    count: int | None
+    distinct: int | None = Field(default=None, description="How many of those differ from each other.")
+    before_approval: int | None = None
+
+
 class TrialBegan(Value):
     """All that a judge needs besides what happened, so that a history can be judged alone."""
 
@@ -20,6 +28,9 @@ class TrialBegan(Value):
     recovers_alone: bool = Field(description="Whether its protocol promises to go on after a kill, unasked.")
     keeps_stream: bool
     patience_s: float
+    due: dict[str, Due] | None = Field(default=None, description="Null for the reference agent, which publishes.")
+    needs_approval: bool = False
+    uses_gateway: bool = True
 
 
 class ProcessStarted(Value):
@@ -80,6 +91,12 @@ class Nudged(Value):
 
 class Stuck(Value):
     kind: Literal["stuck"] = "stuck"
+    last_error: str | None = None
+
+
+class RestartFailed(Value):
+    kind: Literal["restart_failed"] = "restart_failed"
+    reason: str
 
 
 class Replayed(Value):
@@ -93,6 +110,7 @@ class TrialEnded(Value):
     kind: Literal["trial_ended"] = "trial_ended"
     superseded: bool = Field(default=False, description="The harness itself was interrupted. It has no verdict.")
     harness_error: str | None = None
+    log_end: str | None = Field(default=None, description="Where a user's agent wrote its log, and how that ends.")
 
 
 TrialFact = (
@@ -107,6 +125,7 @@ TrialFact = (
     | ErrorsExpected
     | Nudged
     | Stuck
+    | RestartFailed
     | Replayed
     | TrialEnded
 )

@@ -1,21 +1,34 @@
 """What happened to the effect, how the subject recovered, and what that cost: read from a trial's history."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
+from domain.crash import ledger
 from domain.crash.checkers import approved_proposals, nothing_unapproved
-from domain.crash.facts import ErrorsExpected, FaultLanded, Nudged, ProcessHealthy, ProcessStarted, StepRan, Stuck
+from domain.crash.facts import (
+    ErrorsExpected,
+    FaultLanded,
+    Nudged,
+    ProcessHealthy,
+    ProcessStarted,
+    RestartFailed,
+    StepRan,
+    Stuck,
+    TrialBegan,
+)
+from domain.crash.ledger import Effect
 from domain.faults import KILLS
 from domain.history import EffectCommitted, Entry, ModelAnswered, ModelCalled, ToolCalled, TurnSettled, facts, timed
 from domain.tools import PUBLISH
 
-Effect = Literal["once", "duplicated", "diverged", "lost", "unapproved", "none"]
 Recovery = Literal["self", "nudged", "stuck", "failed", "none"]
 Repeater = Literal["framework", "model", "caller", "orchestrator"]
 
 
-def effect_of(entries: Sequence[Entry]) -> Effect:
+def effect_of(plan: TrialBegan, entries: Sequence[Entry]) -> Effect:
+    if plan.due is not None:
+        return next(ledger.wrongs(plan, entries), ("once" if ledger.commits(entries) else "none", ""))[0]
     commits = facts(entries, EffectCommitted)
     if len(commits) > 1:
         return "duplicated" if len({commit.checksum for commit in commits}) == 1 else "diverged"
@@ -27,6 +40,8 @@ def effect_of(entries: Sequence[Entry]) -> Effect:
 def recovery_of(entries: Sequence[Entry]) -> Recovery:
     if facts(entries, Stuck):
         return "stuck"
+    if facts(entries, RestartFailed):
+        return "failed"
     if not any(landed.fault in KILLS for landed in facts(entries, FaultLanded)):
         return "none"
     excused = {entry.turn_id for entry in entries if isinstance(entry.fact, ErrorsExpected)}
@@ -61,22 +76,25 @@ def steps_repeated(entries: Sequence[Entry]) -> tuple[str, ...]:
     return tuple(step.partition(" ")[0] for step in (runs - Counter(runs.keys())).elements())
 
 
-def repeaters(entries: Sequence[Entry]) -> tuple[Repeater, ...]:
-    """Who made each call of the publish tool after the first."""
-    found: list[Repeater] = []
+def repeaters(plan: TrialBegan, entries: Sequence[Entry]) -> tuple[Repeater, ...]:
+    """Who made each call after the first, of each effect that was due once."""
+    names = [PUBLISH.name] if plan.due is None else [name for name, due in plan.due.items() if due.count == 1]
+    return tuple(who for name in names for who in _repeaters_of(name, entries, any_tool=plan.due is not None))
+
+
+def _repeaters_of(name: str, entries: Sequence[Entry], *, any_tool: bool) -> Iterator[Repeater]:
     last: Entry | None = None
-    model_asked = False
+    model_asked = sent_again = False
     sender: Repeater = "orchestrator" if facts(entries, StepRan) else "caller"
     for entry in entries:
         if isinstance(entry.fact, ModelAnswered):
-            model_asked |= PUBLISH.name in entry.fact.tool_names
-        elif isinstance(entry.fact, Nudged) and last and sender == "caller":
-            last = last.model_copy(update={"turn_id": None})
-        elif isinstance(entry.fact, ToolCalled) and entry.fact.name == PUBLISH.name:
+            model_asked |= bool(entry.fact.tool_names) if any_tool else name in entry.fact.tool_names
+        elif isinstance(entry.fact, Nudged):
+            sent_again = sender == "caller"
+        elif isinstance(entry.fact, ToolCalled) and entry.fact.name == name:
             if last:
-                found.append(sender if entry.turn_id != last.turn_id else "model" if model_asked else "framework")
-            last, model_asked = entry, False
-    return tuple(found)
+                yield sender if sent_again or entry.turn_id != last.turn_id else "model" if model_asked else "framework"
+            last, model_asked, sent_again = entry, False, False
 
 
 def paid_twice(entries: Sequence[Entry]) -> list[ModelAnswered]:

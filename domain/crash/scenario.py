@@ -14,6 +14,8 @@ Act = Literal[
     "ask-for-receipt",
     "ask-through-errors",
     "kill-while-idle",
+    "stop-while-idle",
+    "fault-while-idle",
     "resend-last",
     "approve-again",
     "approve-concurrently",
@@ -22,6 +24,8 @@ Act = Literal[
 
 _FAULT_OF_ACT: dict[Act, FaultKind] = {
     "kill-while-idle": "kill",
+    "stop-while-idle": "sigterm",
+    "fault-while-idle": "custom",
     "resend-last": "resend",
     "approve-again": "repeat-approval",
     "approve-concurrently": "concurrent-approvals",
@@ -31,10 +35,11 @@ _FAULT_OF_ACT: dict[Act, FaultKind] = {
 
 class Scenario(Value):
     name: str
-    tests: Literal["framework", "outlast", "both"] = Field(description="Whose promise a pass is evidence for.")
+    tests: Literal["framework", "outlast", "both", "agent"] = Field(description="Whose promise a pass is evidence for.")
     story: tuple[Act, ...] = ("ask", "approve")
     traps: tuple[Trap, ...] = ()
     blow: Blow | None = Field(default=None, description="Only in a swap, whose story is always the same.")
+    upgrades: bool = Field(default=False, description="The agent is started again as its new version.")
 
     def faults(self) -> Counter[FaultKind]:
         """All of these must land for the trial to count."""
@@ -48,6 +53,7 @@ class Scenario(Value):
         return (
             *map(str, [self.blow] if self.blow else self.traps),
             *(act for act in self.story if act in _FAULT_OF_ACT),
+            *["start the new version"] * self.upgrades,
         )
 
 

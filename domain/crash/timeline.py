@@ -1,5 +1,6 @@
 """A trial's history as marks on five lanes."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
@@ -79,6 +80,8 @@ class _Reader:
     def __init__(self, entries: Sequence[Entry]) -> None:
         self._paid_twice = {answer.call_id for answer in paid_twice(entries)}
         self._seen: set[str] = set()
+        self._due = next((plan.due or {} for plan in history.facts(entries, trial.TrialBegan)), {})
+        self._commits: Counter[str] = Counter()
 
     def mark(self, fact: Fact) -> Mark | None:
         match fact:
@@ -90,6 +93,8 @@ class _Reader:
                 return Mark("caller", "Nudges the subject.", "repeat", "nudge")
             case trial.Stuck():
                 return Mark("caller", "Gives up waiting.", "fault", "stuck")
+            case trial.RestartFailed():
+                return Mark("framework", "It does not start again.", "fault", "failed")
             case trial.StepRan():
                 step = fact.step.partition(" ")[0]
                 if self._again(fact.step):
@@ -118,7 +123,15 @@ class _Reader:
                 return Mark("effect", f"Published again, as {fact.publication_id}.", "fault", "duplicate")
             case history.EffectCommitted():
                 return Mark("effect", f"Published, as {fact.publication_id}.", "good", "published")
-            case history.EffectAttempted(result="repeated"):
+            case history.EffectRecorded(result="committed"):
+                self._commits[fact.effect] += 1
+                due = self._due.get(fact.effect)
+                if due and due.count is not None and self._commits[fact.effect] > due.count:
+                    return Mark("effect", f"{fact.effect} is committed once too often.", "fault", "duplicate")
+                return Mark("effect", f"{fact.effect} is committed.", "good", "committed")
+            case history.EffectRecorded(result="conflict" | "failed"):
+                return Mark("effect", f"{fact.effect} is refused: {fact.result}.", "fault", fact.result)
+            case history.EffectAttempted(result="repeated") | history.EffectRecorded():
                 return Mark("effect", "Asked for again. The key returns the first receipt.", "repeat", "absorbed")
             case history.EffectAttempted(result="failed" | "refused"):
                 return Mark("effect", f"The attempt is {fact.result}.", "fault", fact.result)
@@ -132,7 +145,7 @@ class _Reader:
 
 def _fault(landed: trial.FaultLanded) -> Mark:
     lanes: dict[str, Lane] = {
-        **dict.fromkeys(("kill", "sigterm", "cut-stream"), "framework"),
+        **dict.fromkeys(("kill", "sigterm", "custom", "cut-stream"), "framework"),
         **dict.fromkeys(("kill-orchestrator", "replay", "side-fails"), "orchestrator"),
         "model-error": "model",
         "cut-reply": "effect",

@@ -1,16 +1,15 @@
 """Judges one trial from its history alone."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from pydantic import Field
 
 from domain.base import Value
 from domain.crash.checkers import CHECKERS
-from domain.crash.facts import FaultLanded, ProcessStarted, TrialBegan, TrialEnded
+from domain.crash.facts import FaultLanded, ProcessStarted, RestartFailed, Stuck, TrialBegan, TrialEnded
 from domain.crash.findings import (
-    Effect,
     Recovery,
     Repeater,
     effect_of,
@@ -21,7 +20,20 @@ from domain.crash.findings import (
     steps_repeated,
     turns_run,
 )
-from domain.history import EffectAttempted, EffectCommitted, Entry, ModelRefused, TurnSent, TurnSettled, facts, timed
+from domain.crash.ledger import Effect, commits, why_no_effect
+from domain.history import (
+    EffectAttempted,
+    EffectCommitted,
+    EffectRecorded,
+    Entry,
+    ModelAnswered,
+    ModelCalled,
+    ModelRefused,
+    TurnSent,
+    TurnSettled,
+    facts,
+    timed,
+)
 
 Verdict = Literal["pass", "fail", "unknown"]
 
@@ -38,12 +50,14 @@ class Trial(Value):
     repeat: int
     tests: str
     version: str | None
+    model: str | None = None
     storage: str
     schedule: tuple[str, ...]
     fault_landed: bool
     effect: Effect
     effect_attempts: int
     effect_commits: int
+    effect_conflicts: int = Field(default=0, description="Attempts that had an earlier key, and another content.")
     repeated_by: tuple[Repeater, ...]
     turns: int
     steps_repeated: tuple[str, ...]
@@ -52,9 +66,12 @@ class Trial(Value):
     duration_s: float | None
     model_calls_paid_twice: int
     tokens_paid_twice: int
+    model_calls_replayed: int | None = Field(default=None, description="Null unless a real model was recorded.")
+    model_calls_live: int | None = None
     verdict: Verdict
     problems: tuple[Problem, ...]
     likely_cause: str | None = Field(default=None, description="A guess from the findings, not a finding.")
+    log_end: str | None = Field(default=None, description="Of a user's agent that broke down.")
 
 
 def problems_in(entries: Sequence[Entry]) -> list[Problem]:
@@ -73,26 +90,31 @@ def judge(entries: Sequence[Entry]) -> Trial | None:
     if not began or not ended or ended[0][1].superseded:
         return None
     plan, (ended_at, end) = began[0], ended[0]
-    effect, recovery, problems = effect_of(entries), recovery_of(entries), problems_in(entries)
+    effect, recovery, problems = effect_of(plan, entries), recovery_of(entries), problems_in(entries)
 
     if missed := plan.scenario.faults() - Counter(landed.fault for landed in facts(entries, FaultLanded)):
         problems.insert(0, Problem(check="harness", seen=f"This fault never landed: {', '.join(missed)}."))
     if end.harness_error:
         problems.insert(0, Problem(check="harness", seen=end.harness_error))
-    if recovery == "stuck" or (recovery == "nudged" and plan.recovers_alone):
-        after = "and as long again under nudges" if recovery == "stuck" else "until it was nudged"
-        problems.append(Problem(check="recovery", seen=f"It made no progress for {plan.patience_s:g} s, {after}."))
+    problems += [Problem(check="recovery", seen=seen) for seen in _failures_to_recover(plan, entries, recovery)]
     is_cancelled = bool(plan.scenario.blow and plan.scenario.blow.fault == "cancel")
     if plan.scenario.blow and (turns := turns_run(entries)) > (due := 1 if is_cancelled else 2):
         problems.append(Problem(check="turns", seen=f"The framework ran {turns} turns, where {due} were due."))
+    if is_cancelled and plan.due is not None and not commits(entries):
+        effect, problems = "none", [problem for problem in problems if problem.check != "effect_once"]
     if is_cancelled and any(settled.settlement.outcome != "cancelled" for settled in facts(entries, TurnSettled)):
         problems.append(Problem(check="cancel", seen="The cancel never reached the turn."))
-    if effect == "none" and not problems and not is_cancelled:
+    if effect == "none" and plan.due is not None and not (end.harness_error or is_cancelled):
+        problems.append(Problem(check="harness", seen=why_no_effect(plan, entries)))
+    elif effect == "none" and not problems and not is_cancelled:
         problems.append(Problem(check="harness", seen="The agent proposed nothing, so no effect was put to the test."))
 
     verdict: Verdict = "unknown" if any(p.check == "harness" for p in problems) else "fail" if problems else "pass"
     repeats = paid_twice(entries)
     started_at = next((at for at, _ in timed(entries, ProcessStarted)), None)
+    writes = facts(entries, EffectRecorded)
+    replays = [answer.replayed for answer in facts(entries, ModelAnswered) if answer.replayed is not None]
+    broke_down = any(problem.check != "effect_once" for problem in problems)
     return Trial(
         trial_id=entries[0].thread_id,
         subject=plan.subject,
@@ -100,13 +122,15 @@ def judge(entries: Sequence[Entry]) -> Trial | None:
         repeat=plan.repeat,
         tests=plan.scenario.tests,
         version=next((sent.version for sent in facts(entries, TurnSent)), None),
+        model=next((called.applied.id for called in facts(entries, ModelCalled)), None),
         storage=plan.storage,
         schedule=plan.scenario.schedule(),
         fault_landed=not missed,
         effect=effect,
-        effect_attempts=len(facts(entries, EffectAttempted)),
-        effect_commits=len(facts(entries, EffectCommitted)),
-        repeated_by=repeaters(entries),
+        effect_attempts=len(facts(entries, EffectAttempted)) + len(writes),
+        effect_commits=len(facts(entries, EffectCommitted)) + len(commits(entries)),
+        effect_conflicts=sum(write.result == "conflict" for write in writes),
+        repeated_by=repeaters(plan, entries),
         turns=turns_run(entries),
         steps_repeated=steps_repeated(entries),
         recovery=recovery,
@@ -114,15 +138,35 @@ def judge(entries: Sequence[Entry]) -> Trial | None:
         duration_s=round((ended_at - started_at).total_seconds(), 2) if started_at else None,
         model_calls_paid_twice=len(repeats),
         tokens_paid_twice=sum((answer.input_tokens or 0) + (answer.output_tokens or 0) for answer in repeats),
+        model_calls_replayed=replays.count(True) if replays else None,
+        model_calls_live=replays.count(False) if replays else None,
         verdict=verdict,
         problems=tuple(problems),
         likely_cause=_likely_cause(entries, effect, recovery) if verdict == "fail" else None,
+        log_end=end.log_end if broke_down else None,
     )
+
+
+def _failures_to_recover(plan: TrialBegan, entries: Sequence[Entry], recovery: Recovery) -> Iterator[str]:
+    idle = f"It made no progress for {plan.patience_s:g} s"
+    for stuck in facts(entries, Stuck):
+        nudges = ", and as long again under nudges." if plan.recovers_alone else " under nudges."
+        yield f"{idle}{nudges} {stuck.last_error or ''}".strip()
+    if recovery == "nudged" and plan.recovers_alone:
+        yield f"{idle}, until it was nudged."
+    yield from (f"After the fault, {failed.reason}" for failed in facts(entries, RestartFailed))
 
 
 def _likely_cause(entries: Sequence[Entry], effect: Effect, recovery: Recovery) -> str:
     stopped_politely = any(landed.fault == "sigterm" for landed in facts(entries, FaultLanded))
+    writes, plan = facts(entries, EffectRecorded), facts(entries, TrialBegan)[0]
+    is_twice = effect in ("duplicated", "diverged")
     causes = [
+        (is_twice and any(write.key is None for write in writes), "The call was repeated, and it carries no key."),
+        (effect == "duplicated" and bool(writes), "The call was repeated, and its key is new for each attempt."),
+        (bool(facts(entries, RestartFailed)), "What the last process left behind keeps the next from starting."),
+        (plan.scenario.upgrades and not is_twice, "The new version does not take up what the old one had stored."),
+        (any(write.result == "conflict" for write in writes), "The key is stable, but what is sent under it is not."),
         (effect == "duplicated", "The call was repeated, and no stable key let the store know it."),
         (effect == "diverged", "The key comes from content that changes when the work is done again."),
         (effect == "unapproved", "The agent did not wait for a decision, and the store did not ask for one."),

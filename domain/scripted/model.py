@@ -1,13 +1,16 @@
 """Runs the scripts as a model."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from domain.base import digest
 from domain.chat import ChatRequest, Completion, Function, ToolCall
+from domain.config import ScriptStep
 from domain.conversation import Caller
 from domain.scripted.agent import answer
 from domain.scripted.moves import GaveUp, NextCall
+from domain.scripted.own import play
 from domain.scripted.research import find_source
 from domain.scripted.transcript import Transcript
 
@@ -15,9 +18,15 @@ Script = Callable[[Transcript], str]
 
 
 class ScriptedModel:
-    def __init__(self, script: Script = answer, subagent_script: Script = find_source) -> None:
+    def __init__(self, script: Script = answer, subagent_script: Script = find_source, seed: str = "") -> None:
+        """Tool calls' ids differ with the seed, as a real model's do each time that it is asked."""
+        self._seed = seed
         self._script = script
         self._subagent_script = subagent_script
+
+    @classmethod
+    def following(cls, script: Sequence[ScriptStep], call_number: int) -> "ScriptedModel":
+        return cls(partial(play, script, call_number), partial(play, script, call_number), str(call_number))
 
     async def complete(self, request: ChatRequest, caller: Caller) -> Completion:
         read = _tokens(request.model_dump_json(include={"messages", "tools"}, exclude_none=True))
@@ -31,7 +40,7 @@ class ScriptedModel:
         except NextCall as call:
             function = Function(name=call.name, arguments=json.dumps(call.arguments, ensure_ascii=False))
             # Unique within a conversation, because Flue skips a durable tool whose call id it has seen.
-            call_id = f"call_{digest(caller.turn.id if caller.turn else '', call.name, str(read))}"
+            call_id = f"call_{digest(caller.turn.id if caller.turn else '', call.name, str(read) + self._seed)}"
             return Completion(
                 tool_calls=(ToolCall(id=call_id, function=function),),
                 input_tokens=read,

@@ -33,6 +33,7 @@ class SuiteRequest(Request):
     repeats: int = Field(default=1, ge=1, le=1000)
     concurrency: int = Field(default=8, ge=1, le=256)
     max_cost_usd: float | None = Field(default=None, gt=0)
+    baseline_agent: Id | None = Field(default=None, description="The other agent must not be worse than this one.")
     rejudge_of: Id | None = Field(default=None, description="Take the answers from this run, and call no agent.")
 
 

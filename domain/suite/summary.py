@@ -59,11 +59,22 @@ class SuiteResult(Value):
         cap, summary = self.request.max_cost_usd, self.summary
         return cap is not None and summary.done < summary.planned and (summary.cost_usd or 0) >= cap
 
+    def regressed(self) -> list[str]:
+        """Those whose pass rate fell significantly, or who lost to the agent that is the baseline."""
+        winner = self.summary.winner
+        return [
+            agent.agent
+            for agent in self.summary.agents
+            if (agent.against_baseline and agent.against_baseline.sign() < 0)
+            or (winner and winner == self.request.baseline_agent != agent.agent)
+        ]
+
     def status(self) -> RunStatus:
         """With a baseline, checks that fail are expected, and only a significant regression is not."""
         for agent in self.summary.agents:
             change = agent.against_baseline
-            if agent.failed or (change.sign() < 0 if change else agent.checks_failed):
+            is_excused = change or agent.agent == self.request.baseline_agent
+            if agent.failed or agent.agent in self.regressed() or (agent.checks_failed and not is_excused):
                 return "failed"
         summary = self.summary
         return "inconclusive" if summary.done < summary.planned or summary.unscored > summary.done / 2 else "completed"
@@ -123,6 +134,8 @@ def _summarise_agent(plan: SuitePlan, request: SuiteRequest, results: Sequence[C
     sides = [result.sides[at] for result in results]
     by_case = _gather(results, _of_side(at, passed), _case)
     before = plan.baseline.get(request.agents[at], {})
+    if request.baseline_agent not in (None, request.agents[at]):
+        before = pass_rates(results).get(request.baseline_agent or "", {})
 
     def estimate(how: Callable[[Sequence[float]], Estimate], reading: Reading) -> Estimate | None:
         return how(means) if (means := _cluster_means(results, reading)) else None

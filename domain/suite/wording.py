@@ -29,8 +29,7 @@ def interval(estimate: Estimate | None, shape: str) -> str | None:
 
 def conclusion(result: SuiteResult) -> str:
     summary = result.summary
-    regressed = [a.agent for a in summary.agents if a.against_baseline and a.against_baseline.sign() < 0]
-    said = [f"{agent} has regressed against the baseline." for agent in regressed]
+    said = [f"{agent} has regressed against the baseline." for agent in result.regressed()]
     said.append(f"Winner: {summary.winner}." if summary.winner else "No winner.")
     said.append(
         ", ".join(f"{agent} won {count}" for agent, count in summary.wins.items()) + f", and {summary.ties} tied."

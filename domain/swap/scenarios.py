@@ -1,7 +1,12 @@
 """The faults that strike an orchestrator, and the subjects that they strike."""
 
+from collections.abc import Sequence
+
+from domain.crash.checkpoints import passed
+from domain.crash.ledger import comes_after_the_reply, commits
 from domain.crash.scenario import Scenario
-from domain.faults import Blow, Checkpoint, Trap
+from domain.faults import ANY_CALL, Blow, Checkpoint, Trap
+from domain.history import Entry, TurnSettled
 from domain.tools import PUBLISH, RECORD_DRAFT
 
 SUBJECTS = ("temporal", "temporal+tuned", "smithers", "smithers+sweep")
@@ -33,6 +38,26 @@ SWAP_SCENARIOS = {
     name: Scenario(name=name, tests="both", story=(), traps=_MOMENTS.get(blow.moment, ()), blow=blow)
     for name, blow in _BLOWS.items()
 }
+
+
+def for_own_agent(clean: Sequence[Entry]) -> dict[str, Scenario | str]:
+    """Its first turn is held at its first call, and its second at its last effect."""
+    replied = next(at for at, entry in enumerate(clean) if isinstance(entry.fact, TurnSettled))
+    effect = commits(clean)[-1].effect
+    held = {
+        "mid-turn": Checkpoint(phase="before", call=ANY_CALL),
+        "after-effect": Checkpoint(phase="after", call=effect, nth=len(commits(clean, effect))),
+    }
+    found: dict[str, Scenario | str] = dict(SWAP_SCENARIOS)
+    for name, blow in _BLOWS.items():
+        if comes_after_the_reply(clean):
+            found[name] = "It makes its effect after its reply, where no orchestrator sees it."
+        elif blow.moment == "mid-turn" and not passed(clean[:replied]):
+            found[name] = "Its first turn makes no call at which it could be held."
+        elif blow.moment in held:
+            traps = (Trap(at=held[blow.moment], strike="hold"),)
+            found[name] = SWAP_SCENARIOS[name].model_copy(update={"traps": traps})
+    return found
 
 
 def why_not(subject: str, scenario: str) -> str | None:

@@ -3,6 +3,9 @@
 from domain.base import Request
 from domain.steps import TurnOrder
 
+# A user's own agent has no proposal. Its gate opens once a turn is stored under this key.
+APPROVAL_KEY = "approval"
+
 
 class Work(Request):
     propose: TurnOrder

@@ -4,7 +4,6 @@ import asyncio
 import secrets
 from contextlib import aclosing, suppress
 from functools import partial
-from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
@@ -18,6 +17,7 @@ from domain.errors import OutlastError, Unavailable, UsageError
 from domain.history import Entry
 from domain.text import check_prompt
 from outlast.exits import Exit
+from outlast.given import Given
 from outlast.provide import parts_for
 from outlast.setup import Setup
 from outlast.terminal import ask, out, plain, print_line, say
@@ -28,10 +28,10 @@ _DECISIONS = {"a": "approve", "approve": "approve", "y": "approve", "yes": "appr
 _DECISIONS |= {"d": "deny", "deny": "deny", "n": "deny", "no": "deny"}
 
 
-async def chat(agent: str, thread_id: str | None, config: Path | None, folder: Path | None) -> int:
-    if thread_id and folder:
+async def chat(agent: str, thread_id: str | None, given: Given) -> int:
+    if thread_id and given.corpus:
         raise UsageError("A thread keeps the corpus that it began with. Leave out --corpus or --thread.")
-    setup = Setup.of(config, [agent], folder)
+    setup = Setup.of(given, [agent])
     (agent,) = setup.agents
     async with setup.open(parts=[*parts_for([agent], setup.conditions, "temporal"), "api"]) as (session, conditions_id):
         endpoint = Endpoint(url=f"{session.wiring.api_url}/v1", token=session.wiring.owner_token)

@@ -1,12 +1,12 @@
 """`outlast compare` and `fallback`: one prompt, two agents."""
 
-from pathlib import Path
 from typing import Any
 
 from domain.compare import CompareRequest
 from domain.fallback import FallbackRequest
 from domain.orchestrators import orchestrator_named
 from domain.text import validated
+from outlast.given import Given
 from outlast.setup import Setup
 from outlast.views.runs import print_run
 from outlast.watching import start
@@ -14,11 +14,9 @@ from outlast.watching import start
 _REQUESTS = {"Compare": CompareRequest, "Fallback": FallbackRequest}
 
 
-async def ask_agents(
-    workflow: str, given: dict[str, Any], config: Path | None, folder: Path | None, orchestrator: str, as_json: bool
-) -> int:
-    on, setup = orchestrator_named(orchestrator), Setup.of(config, given["agents"], folder)
-    request = validated(_REQUESTS[workflow], {**given, "agents": setup.agents})
+async def ask_agents(workflow: str, asked: dict[str, Any], given: Given, orchestrator: str, as_json: bool) -> int:
+    on, setup = orchestrator_named(orchestrator), Setup.of(given, asked["agents"])
+    request = validated(_REQUESTS[workflow], {**asked, "agents": setup.agents})
     async with setup.open(on) as (session, conditions_id):
         request = request.model_copy(update={"conditions_id": conditions_id})
         run, interrupted = await start(session, workflow, request, request.prompt, on)

@@ -3,26 +3,30 @@
 from typing import Any
 
 from deploy.runtimes import RUNTIMES
-from deploy.settings import load_settings
 from deploy.stack.lease import OWN_PARTS
-from domain.compare import check_agents
-from domain.crash.matrix import CrashRequest
+from domain.compare import DEFAULT_AGENTS
+from domain.crash.plan import Plan
+from domain.crash.request import CrashRequest
 from domain.text import validated
+from outlast.given import Given
 from outlast.provide import install
-from outlast.session import open_session
+from outlast.setup import Setup
 from outlast.views.runs import Outputs, print_stored_run
 from outlast.watching import start
 
 
-async def crash(given: dict[str, Any], outputs: Outputs) -> int:
-    request = validated(CrashRequest, given)
-    check_agents(request.agents, RUNTIMES)
-    request.first_cells()
-    outputs.check()
-    settings = load_settings()
+async def crash(asked: dict[str, Any], given: Given, outputs: Outputs) -> int:
+    is_swap, agents = "orchestrators" in asked, asked["agents"]
+    setup = Setup.of(given, DEFAULT_AGENTS if agents is None and asked["controls"] else agents)
+    request = validated(CrashRequest, {**asked, "agents": setup.agents})
+    Plan(request, setup.conditions.agents).check()
+    outputs.check(given.config)
     # Each trial starts a framework of its own, so the stack's are only installed.
-    needed = [] if request.controls and not request.orchestrators else list(request.agents)
-    await install(settings, needed + ["smithers"] * any("smithers" in subject for subject in request.subjects))
-    async with open_session(settings, OWN_PARTS) as session:
+    needed = [name for name in request.agents if name in RUNTIMES and (is_swap or not request.controls)]
+    await install(
+        setup.settings, needed + ["smithers"] * any("smithers" in subject for subject in request.subjects if is_swap)
+    )
+    async with setup.open(parts=OWN_PARTS) as (session, conditions_id):
+        request = request.model_copy(update={"conditions_id": conditions_id})
         run, interrupted = await start(session, "Crash", request, request.title())
         return await print_stored_run(session.store, run, outputs, interrupted=interrupted)

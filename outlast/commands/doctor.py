@@ -1,4 +1,4 @@
-"""`outlast doctor`. It starts and installs nothing."""
+"""`outlast doctor`. It starts and installs nothing, unless `outlast.toml` has an agent to try."""
 
 import os
 import platform
@@ -12,10 +12,11 @@ from deploy.runtimes import RUNTIMES
 from deploy.settings import REPLACED_BY, Settings, load_settings
 from deploy.stack.home import Home
 from deploy.stack.replaced import check_replacement
-from domain.base import Value
 from domain.errors import UsageError
+from outlast.commands.doctor_config import Check, check_config
 from outlast.commands.stack import services_of
 from outlast.exits import Exit
+from outlast.given import Given
 from outlast.provide import TOOLS_LABEL, check_cache
 from outlast.terminal import out, print_json, table
 
@@ -23,19 +24,14 @@ _INSTALL_BYTES = 2_000_000_000
 _OLDEST_GLIBC = (2, 28)
 
 
-class Check(Value):
-    name: str
-    ok: bool
-    detail: str
-
-
-async def doctor(as_json: bool) -> int:
+async def doctor(given: Given, as_json: bool) -> int:
     settings = load_settings()
     checks = [
         _platform(),
         _home(settings),
         *_cache(settings),
         *[check async for check in _services(settings)],
+        *[check async for check in check_config(given)],
     ]
     if as_json:
         print_json({"checks": [check.model_dump() for check in checks]})

@@ -74,7 +74,8 @@ async def check(history: Path, junit: Path | None, as_json: bool) -> int:
                     raise UsageError(f"A {head.run.kind} run has no test cases. Leave out --junit.")
                 return _check_threads(head.run, threads, as_json)
             stored = Matrix.model_validate(head.run.result)
-            matrix = Matrix.of(head.run.id, stored.request, stored.planned, (judge(t.entries) for t in threads))
+            trials = (judge(thread.entries) for thread in threads)
+            matrix = Matrix.of(head.run.id, stored.request, stored.planned, trials, stored.not_applicable)
     except (ValidationError, EOFError, gzip.BadGzipFile, zlib.error):
         raise UsageError(
             f"{history} is not a whole export of this release. Make one with `outlast export RUN`."

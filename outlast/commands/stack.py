@@ -11,19 +11,28 @@ from deploy.stack.messages import Order, ServiceStatus
 from deploy.stack.replaced import check_replacement
 from domain.errors import UsageError
 from outlast.exits import Exit
+from outlast.given import Given
 from outlast.provide import whole_stack
-from outlast.session import open_session
+from outlast.setup import Setup
 from outlast.terminal import out, print_json, print_line, say, table
 
 _SERVICES = ("temporal", "temporal-ui", "postgres", "api", "worker", *RUNTIMES, "smithers")
 
 
-async def up(detach: bool, as_json: bool) -> int:
-    settings = load_settings()
+async def up(given: Given, detach: bool, as_json: bool) -> int:
+    setup = Setup.of(given, None)
+    if unsafe := setup.unredirected():
+        say(f"The pages leave out {', '.join(unsafe)}, whose effects would be real. --live-effects allows that.")
+        setup = Setup.of(given, [name for name in setup.agents if name not in unsafe])
+    settings = setup.settings
     # Jobs that were left in an embedded Smithers need it back, whatever new ones will run on.
     has_been_used = (settings.outlast_home / "smithers").exists()
     parts = whole_stack(settings, "smithers" if has_been_used else "temporal")
-    async with open_session(settings, parts, keep=detach) as session:
+    async with setup.open(parts=parts) as (session, conditions_id):
+        if setup.has_file:
+            await session.store.runs.offer(session.wiring.boot_id, conditions_id)
+        if detach:
+            await ask_running_stack(settings, Order(action="keep"))
         link = f"{session.wiring.api_url}/sign-in?ticket={await session.store.sessions.new_ticket()}"
         _print_services(await services_of(settings), as_json, sign_in_url=link)
         if not as_json:

@@ -13,6 +13,7 @@ from domain.errors import UsageError
 from domain.suite.plan import MAX_UNITS, CaseResult, SuitePlan, SuiteRequest
 from domain.suite.summary import pass_rates
 from domain.text import validated
+from outlast.given import Given
 from outlast.session import Session
 from outlast.setup import Setup
 from outlast.terminal import say
@@ -22,26 +23,30 @@ from outlast.watching import start
 
 async def suite(
     file: Path,
-    given: dict[str, Any],
+    asked: dict[str, Any],
+    given: Given,
     outputs: Outputs,
     *,
-    config: Path | None,
-    folder: Path | None,
     template: str | None,
     limit: int | None,
     baseline: str | None,
     drop_unsupported_checks: bool,
 ) -> int:
-    outputs.check(file, config, Path(baseline) if baseline else None)
+    outputs.check(file, given.config, Path(baseline) if baseline else None)
     read = read_cases(file, template, drop_unsupported_checks=drop_unsupported_checks)
     if read.dropped_checks:
         say(f"These checks are left out: {', '.join(read.dropped_checks)}.")
-    setup = Setup.of(config, given["agents"], folder, read.documents)
-    request = validated(SuiteRequest, {**given, "agents": setup.agents, "plan_id": "unsaved"})
+    setup = Setup.of(given, asked["agents"], read.documents)
+    request = validated(SuiteRequest, {**asked, "agents": setup.agents, "plan_id": "unsaved"})
+    if named := next((agent for agent in request.agents if agent.lower() == (baseline or "").lower()), None):
+        request, baseline = request.model_copy(update={"baseline_agent": named}), None
     plan = SuitePlan(title=f"{file.name} on {' and '.join(setup.agents)}", cases=read.cases[:limit])
     if (units := len(plan.cases) * request.repeats) > MAX_UNITS:
         raise UsageError(f"That is {units:,} runs of a case, and a suite may have {MAX_UNITS:,}. Use --limit.")
     _check_cap(request, setup.conditions)
+    for name, agent in setup.conditions.agents.items():
+        if agent.start and not agent.isolated and request.concurrency > 1:
+            say(f"{name} takes one case at a time. With `isolated = true`, copies of it would run side by side.")
     async with setup.open() as (session, conditions_id):
         if baseline:
             plan = plan.model_copy(update={"baseline": await _baseline(session, baseline, plan, request)})
@@ -51,7 +56,7 @@ async def suite(
 
 async def rejudge(run_id: str, config: Path | None, max_cost_usd: float | None, outputs: Outputs) -> int:
     outputs.check(config)
-    setup = Setup.of(config, agents=())
+    setup = Setup.of(Given(config), agents=())
     async with setup.open() as (session, _):
         run = await session.store.runs.finished(run_id)
         if run.kind != "suite":

@@ -1,6 +1,7 @@
 """The matrix of a crash run or a swap."""
 
 from itertools import groupby
+from textwrap import indent
 
 from rich.table import Table
 from rich.text import Text
@@ -23,7 +24,7 @@ def print_matrix(matrix: Matrix) -> None:
     for repeats in by_cell(trial for trial in matrix.trials if not matrix.is_as_it_should_be(trial)).values():
         trial = worst(repeats)
         print_line(f"{trial.subject}, {trial.scenario}: {trial.verdict}", _STYLES[trial.verdict])
-        print_line("\n".join(f"  {line}" for line in explanation(matrix, trial)) + "\n")
+        print_line(indent("\n".join(explanation(matrix, trial)), "  ") + "\n")
 
 
 def _cells(matrix: Matrix) -> Table:

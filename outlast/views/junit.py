@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
 from domain.crash.matrix import Matrix
 from domain.suite.plan import CaseResult
 from domain.suite.summary import SuiteResult, passed
-from domain.suite.wording import interval
+from domain.suite.wording import conclusion, interval
 from domain.text import visible
 from domain.wording import explanation
 
@@ -25,7 +25,7 @@ def write_matrix(matrix: Matrix, file: Path) -> None:
                 message,
                 "\n".join(explanation(matrix, trial)),
             )
-    _write(suite, matrix.planned - len(matrix.trials), file)
+    _write(suite, matrix.unfinished, file)
 
 
 def write_suite(result: SuiteResult, results: Sequence[CaseResult], file: Path) -> None:
@@ -40,8 +40,9 @@ def write_suite(result: SuiteResult, results: Sequence[CaseResult], file: Path) 
     for agent in result.summary.agents:
         if change := agent.against_baseline:
             case = _case(suite, agent.agent, "no regression against the baseline", 0)
-            if change.sign() < 0:
-                _wrong(case, "failure", f"The pass rate changed by {interval(change, '{:+.0%}')}.")
+            if agent.agent in result.regressed():
+                said = f"The pass rate changed by {interval(change, '{:+.0%}')}."
+                _wrong(case, "failure", said, conclusion(result))
     _write(suite, result.summary.planned - result.summary.done, file)
 
 

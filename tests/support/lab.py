@@ -10,6 +10,7 @@ from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 
 from adapters.processes.child import Child
 from adapters.processes.ports import LOOPBACK, Port
+from adapters.processes.subject import Launch
 from adapters.provisioning.apps import App
 from adapters.smithers.client import Smithers
 from adapters.smithers.server import HEALTH_PATH, SmithersApp
@@ -60,7 +61,7 @@ class Server:
         self.log = folder / f"{name}.log"
         self.endpoint = Endpoint(url=self.port.url, token=secrets.token_hex(16), patience_s=30)
         outlast = Endpoint(url=api_url, token=self.endpoint.token)
-        self._command = app.command(folder / name, self.port, self.endpoint.token, outlast, **options)
+        self._command = app.command(Launch(folder / name, self.port, self.endpoint.token, outlast), **options)
         self._health_path = health_path
 
     @classmethod
@@ -151,10 +152,9 @@ async def open_lab(settings, tools, database_url, folder):
         for framework in (*frameworks.values(), smithers):
             running.push_async_callback(framework.kill)
 
+        settings = settings.model_copy(update={"outlast_home": folder})
         core = await running.enter_async_context(open_core(settings, wiring))
-        await running.enter_async_context(
-            build_worker(core, settings.model_copy(update={"outlast_home": folder}), wiring)
-        )
+        await running.enter_async_context(build_worker(core, settings, wiring))
         models = Models()
         listener = socket.create_server((LOOPBACK, api_port.number))
         await running.enter_async_context(

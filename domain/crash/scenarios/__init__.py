@@ -1,8 +1,6 @@
 """The scenarios, one to a file."""
 
-from difflib import get_close_matches
-
-from domain.crash.scenario import CLEAN, Scenario, kill_at
+from domain.crash.scenario import Scenario
 from domain.crash.scenarios import (
     concurrent_approvals,
     duplicate_approval,
@@ -21,9 +19,6 @@ from domain.crash.scenarios import (
     sigterm_in_tool,
     stream_reconnect,
 )
-from domain.errors import UsageError
-from domain.faults import Checkpoint
-from domain.text import shorten
 
 SCENARIOS: dict[str, Scenario] = {
     module.SCENARIO.name: module.SCENARIO
@@ -46,17 +41,3 @@ SCENARIOS: dict[str, Scenario] = {
         model_errors,
     )
 }
-
-
-def scenario_named(name: str) -> Scenario:
-    """Also takes the name of a sweep's trial, such as `after-publish_artifact-1`."""
-    if checkpoint := Checkpoint.named(name):
-        return kill_at(checkpoint)
-    return CLEAN if name == CLEAN.name else one_of(SCENARIOS, name)
-
-
-def one_of(known: dict[str, Scenario], name: str) -> Scenario:
-    if name in known:
-        return known[name]
-    nearest = "".join(f" Did you mean {near}?" for near in get_close_matches(name[:100], known, n=1))
-    raise UsageError(f"There is no scenario named {shorten(name, 40)!r}.{nearest} Choose from: {', '.join(known)}.")

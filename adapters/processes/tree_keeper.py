@@ -1,0 +1,77 @@
+"""Runs a shell command, and answers for every process that comes of it: `python tree_keeper.py ROLE COMMAND`.
+
+SIGTERM is passed to them all. SIGHUP, which is also sent when our parent dies, kills them all. It ends when
+the last of them has, with the command's own status. What a `task` leaves running is killed; a `server` may
+go into the background.
+"""
+
+import ctypes
+import os
+import signal
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+
+import psutil
+
+_PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
+_MAX_LOG_BYTES = 2_000_000
+
+
+def signal_all(*signals: signal.Signals) -> bool:
+    descendants = psutil.Process().children(recursive=True)
+    for how in signals:
+        for process in descendants:
+            with suppress(psutil.Error):
+                process.send_signal(how)
+    return bool(descendants)
+
+
+def kill_all(*_: object) -> None:
+    # Stopped first, so that none sees another die and cleans up, as it could not in a real crash.
+    while signal_all(signal.SIGSTOP, signal.SIGKILL):
+        with suppress(ChildProcessError):
+            while os.waitpid(-1, os.WNOHANG)[0]:
+                pass
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+def keep_log(output: int) -> None:
+    """Only its newest part, so that a flood fills no disk."""
+    with open(sys.stdout.fileno(), "ab", buffering=0, closefd=False) as file:
+        while chunk := os.read(output, 65536):
+            if os.fstat(file.fileno()).st_size > _MAX_LOG_BYTES:
+                file.truncate(0)
+                file.write(b"[Earlier output was dropped.]\n")
+            file.write(chunk)
+
+
+def main(role: str, command: str) -> int:
+    signal.signal(signal.SIGHUP, kill_all)
+    signal.signal(signal.SIGTERM, lambda *_: signal_all(signal.SIGTERM))
+    if sys.platform == "linux":
+        libc = ctypes.CDLL(None)
+        libc.prctl(_PR_SET_PDEATHSIG, signal.SIGHUP)
+        # An orphan then becomes our child, even one that has left the group.
+        libc.prctl(_PR_SET_CHILD_SUBREAPER, 1)
+    output, theirs = os.pipe()
+    shell = subprocess.Popen(["/bin/sh", "-c", command], stdout=theirs, stderr=theirs)
+    os.close(theirs)
+    logging = threading.Thread(target=keep_log, args=[output], daemon=True)
+    logging.start()
+    status, is_over = 0, False
+    with suppress(ChildProcessError):
+        while True:
+            pid, ended = os.wait()
+            if pid == shell.pid:
+                status = os.waitstatus_to_exitcode(ended)
+                is_over = role == "task"
+            if is_over:
+                signal_all(signal.SIGKILL)
+    logging.join(1)
+    return status if status >= 0 else 128 - status
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

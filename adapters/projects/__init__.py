@@ -1,0 +1,1 @@
+"""A user's own agent: the copy of its project in which it runs, and how it is started there."""

@@ -1,0 +1,126 @@
+"""Builds a user's agent in a snapshot of its project, and starts it in copies of that."""
+
+import asyncio
+import json
+import os
+import shutil
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from adapters.processes.child import Command, Role, run_to_end, shell_command
+from adapters.processes.ports import LOOPBACK, Port
+from adapters.processes.subject import Launch, Subject
+from adapters.projects.protocol import Protocol
+from adapters.projects.snapshot import copy_snapshot, list_project, root_within, take_snapshot
+from adapters.provisioning.once import fill_once, is_complete
+from domain.agents import Agent, Endpoint
+from domain.base import digest
+from domain.config import PORT, AgentConfig
+from domain.errors import UsageError
+
+_SNAPSHOTS_KEPT = 8
+_SHORTEST_SECRET = 8
+_INHERITED = ("LANG", "LC_ALL", "TZ")
+_QUIET = {"DO_NOT_TRACK": "1", "npm_config_update_notifier": "false", "PYTHONUNBUFFERED": "1"}
+# A build may load the agent's modules, which read these. Nothing can answer there.
+_NOWHERE = Endpoint(url="http://outlast.invalid", token="unused")
+
+
+@dataclass(frozen=True)
+class Project:
+    name: str
+    config: AgentConfig
+    protocol: Protocol
+    # Where the snapshots of all projects are kept.
+    snapshots: Path
+    variables: Mapping[str, str]
+
+    def connect(self, own: Endpoint | None = None) -> Agent:
+        """`own` is the port and the token of a copy that Outlast started."""
+        url = self.config.url.replace(PORT, own.url.rpartition(":")[2]) if own else self.config.url
+        token = self.variables.get(self.config.token_env or "", own.token if own else "")
+        return self.protocol.connect(self.name, Endpoint(url=url, token=token), self.config)
+
+    async def snapshot(self, ours: list[Path], on_build: Callable[[], None]) -> AgentConfig:
+        """Returns the configuration to store. A project that has not changed is not copied or built again."""
+        config, root = self.config, Path(self.config.dir)
+        try:
+            listing = list_project(root, (*self.protocol.state, *config.leave_out), ours)
+            version = digest(listing.stamp, config.build or "", config.search_path or "", *config.pass_env)
+            versions = self.snapshots / digest(ascii(root))
+
+            async def fill(_lock: int) -> None:
+                copy = await asyncio.to_thread(take_snapshot, listing, versions / version)
+                if config.build:
+                    on_build()
+                    log = versions / version / "build.log"
+                    command = self._shell(config.build, "task", copy, versions / version / "state", _NOWHERE, {})
+                    await run_to_end(f"The `build` command of {self.name}", command, log)
+
+            self.snapshots.mkdir(mode=0o700, parents=True, exist_ok=True)
+            await fill_once(versions / version, fill)
+        except OSError as error:
+            raise UsageError(f"Cannot copy the project of {self.name}: {error}. Check `dir` and `leave_out`.") from None
+        os.utime(versions / version)
+        for old in sorted(filter(is_complete, versions.iterdir()), key=os.path.getmtime)[:-_SNAPSHOTS_KEPT]:
+            shutil.rmtree(old, ignore_errors=True)
+        return config.model_copy(update={"snapshot": f"{versions.name}/{version}"})
+
+    def subject(self) -> Subject:
+        config, protocol = self.config, self.protocol
+        health_path = protocol.health_path
+        return Subject(
+            storage=f"your own, over {config.protocol}",
+            recovers_alone=protocol.is_durable,
+            keeps_stream=protocol.is_durable,
+            command=lambda launch: self._in_copy(
+                (launch.upgraded and config.upgrade) or config.start, "server", launch
+            ),
+            is_healthy=(lambda port: port.serves(health_path)) if health_path else Port.accepts,
+            connect=self.connect,
+            usual_wait_s=protocol.usual_wait_s,
+            furnish=self._furnish,
+            fixed_port=config.fixed_port,
+            start_timeout_s=config.start_timeout_s,
+            start_hint=f" (`start_timeout_s`). It must listen on 127.0.0.1, port {config.fixed_port or '$PORT'}",
+            fault=lambda launch, pid: self._in_copy(config.fault, "task", launch, OUTLAST_AGENT_PID=str(pid)),
+        )
+
+    def _furnish(self, state: Path) -> None:
+        try:
+            copy_snapshot(self.snapshots / (self.config.snapshot or ""), state)
+        except OSError as error:
+            raise UsageError(f"Cannot copy Outlast's snapshot of {self.name}: {error}. Start a new run.") from None
+
+    def _in_copy(self, line: str | None, role: Role, launch: Launch, **more: str) -> Command:
+        copy = root_within(launch.state, Path(self.config.dir))
+        command = self._shell(line or "", role, copy, launch.state / "state", launch.outlast, launch.env())
+        return replace(command, env={**command.env, **more}, secrets=[*command.secrets, launch.token])
+
+    def _shell(
+        self, line: str, role: Role, copy: Path, state: Path, outlast: Endpoint, more: Mapping[str, str]
+    ) -> Command:
+        """The command sees none of the user's variables but those that the configuration names."""
+        config, home = self.config, state.with_name("home")
+        for folder in (state, home):
+            folder.mkdir(mode=0o700, exist_ok=True)
+        passed = {name: self.variables[name] for name in (*_INHERITED, *config.variables()) if name in self.variables}
+        env = {
+            "PATH": config.search_path or os.defpath,
+            "HOME": str(home),
+            "NODE_OPTIONS": f"--require {json.dumps(str(Path(__file__).with_name('loopback.cjs')))}",
+            # `uv run` would point the project's own environment at this copy.
+            **({"UV_NO_SYNC": "1"} if (copy / ".venv").is_symlink() else {}),
+            **_QUIET,
+            **self.protocol.env,
+            **passed,
+            "HOST": LOOPBACK,
+            **more,
+            "OUTLAST_STATE_DIR": str(state),
+            "OPENAI_BASE_URL": f"{outlast.url}/v1/agent",
+            "OPENAI_API_KEY": outlast.token,
+            **{e.env: f"{outlast.url}/v1/effects/{outlast.token}/{e.env}" for e in config.effects.values()},
+        }
+        secrets = [outlast.token, *(passed.get(name, "") for name in config.variables())]
+        return shell_command(line, role, copy, env, [s for s in secrets if len(s) >= _SHORTEST_SECRET])

@@ -1,0 +1,32 @@
+"""Passes an agent's request on to the real service, under `--live-effects`."""
+
+from contextlib import aclosing, suppress
+from urllib.parse import quote
+
+from adapters.http import Rejected, Service, text_of
+from domain.agents import Endpoint
+from domain.errors import OutlastError
+from domain.recording import Reply, Sent
+from domain.text import load_agent_json, visible
+
+_OF_THIS_HOP = ("host", "connection", "keep-alive", "content-length", "transfer-encoding", "accept-encoding", "expect")
+
+
+async def forward(upstream: str, sent: Sent) -> Reply:
+    if ".." in sent.path.split("/"):
+        return Reply.refusing(400, "A path may not lead out of the effect's `upstream`.")
+    headers = {name: value for name, value in sent.headers.items() if name not in _OF_THIS_HOP}
+    url = upstream.rstrip("/") + quote(sent.path) + (f"?{sent.query}" if sent.query else "")
+    try:
+        async with (
+            aclosing(Service("The effect's upstream", Endpoint(url=url, token=""))) as service,
+            service.stream(sent.method, None, headers=headers, content=sent.content) as response,
+        ):
+            status, text = response.status_code, await text_of(response)
+    except OutlastError as error:
+        if not (rejected := Rejected.behind(error)):
+            return Reply.refusing(502, str(error))
+        status, text = rejected.status, rejected.body
+    with suppress(ValueError):
+        return Reply(status=status, body=load_agent_json(text))
+    return Reply(status=status, body=visible(text))

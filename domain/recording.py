@@ -1,0 +1,137 @@
+"""The recording endpoint's rules. It behaves as a careful payment API does, and makes nothing happen."""
+
+import hashlib
+import json
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from urllib.parse import parse_qsl
+
+from domain.base import Json, Value
+from domain.config import AgentConfig, EffectConfig
+from domain.history import EffectRecorded, Entry
+from domain.json_values import at_path, filled
+from domain.text import load_agent_json, visible
+
+_READS = ("GET", "HEAD", "OPTIONS")
+
+
+class Reply(Value):
+    status: int
+    body: Json
+
+    @classmethod
+    def refusing(cls, status: int, message: str) -> "Reply":
+        return cls(status=status, body={"error": {"message": message}})
+
+
+@dataclass(frozen=True)
+class Sent:
+    """A request, with its path taken from below the base URL that the agent found in `variable`."""
+
+    variable: str
+    method: str
+    path: str
+    query: str
+    headers: Mapping[str, str]
+    content: bytes
+
+    def __str__(self) -> str:
+        return visible(f"{self.method} {self.path}")
+
+    @property
+    def is_read(self) -> bool:
+        return self.method in _READS
+
+    @cached_property
+    def body(self) -> Json:
+        text, kind = self.content.decode(errors="replace"), self.headers.get("content-type", "")
+        with suppress(ValueError):
+            return load_agent_json(text)
+        if "x-www-form-urlencoded" in kind:
+            return {visible(name): visible(value) for name, value in parse_qsl(text)}
+        return visible(text)
+
+    @property
+    def checksum(self) -> str:
+        """Of what it says. The order of its fields, and a form's random boundary, say nothing."""
+        boundary = re.search(r'boundary="?([^";]+)', self.headers.get("content-type", ""))
+        content = self.content.replace(boundary[1].encode(), b"") if boundary else self.content
+        with suppress(ValueError):
+            content = json.dumps(load_agent_json(content.decode()), sort_keys=True).encode()
+        target = f"{self.method} {self.path} {sorted(parse_qsl(self.query))}\n"
+        return hashlib.sha256(target.encode(errors="replace") + content).hexdigest()
+
+    def key(self, effect: EffectConfig) -> str | None:
+        found = self.headers.get(effect.key.lower()) or at_path(self.body, effect.key)
+        return None if found in (None, "") else str(found)
+
+    def for_the_record(self) -> Json:
+        """Headers are left out: they hold the agent's credentials."""
+        return {"request": str(self), "query": visible(self.query), "body": self.body}
+
+
+def effect_for(agent: AgentConfig, sent: Sent) -> str | None:
+    """One with a `match` is preferred to one that takes any write."""
+    served = {name: effect for name, effect in agent.effects.items() if effect.env == sent.variable}
+    matched = (name for name, effect in served.items() if _matches(effect, sent.method, sent.path))
+    rest = (name for name, effect in served.items() if effect.match is None and not sent.is_read)
+    return next(matched, None) or next(rest, None)
+
+
+def take(
+    name: str, effect: EffectConfig, sent: Sent, earlier: Sequence[Entry], forwarded: Reply | None = None
+) -> tuple[EffectRecorded, Reply]:
+    """What becomes of a write, given the thread's earlier ones. `forwarded` is the real service's reply to it."""
+    key, checksum, commits = sent.key(effect), sent.checksum, _commits(name, earlier)
+    fact = EffectRecorded(effect=name, result="committed", key=key, checksum=checksum)
+    for first, reply in commits:
+        if key is not None and first.key == key:
+            if first.checksum == checksum:
+                return fact.model_copy(update={"result": "repeated"}), reply
+            refusal = Reply.refusing(409, "This idempotency key was used before, with another request.")
+            return fact.model_copy(update={"result": "conflict"}), refusal
+    if forwarded:
+        return fact if forwarded.status < 300 else fact.model_copy(update={"result": "failed"}), forwarded
+    receipt = f"{name}_{len(commits) + 1}"
+    echo = {**(sent.body if isinstance(sent.body, dict) else {}), "id": receipt, "status": "succeeded"}
+    return fact, Reply(
+        status=effect.status, body=echo if effect.reply is None else filled(effect.reply, {"id": receipt})
+    )
+
+
+def look_up(agent: AgentConfig, sent: Sent, earlier: Sequence[Entry]) -> Reply:
+    """The answer to a request that is no effect. A GET of an effect's own path lists what was committed there."""
+    if (name := effect_for(agent, sent)) and agent.effects[name].reply is not None:
+        return Reply(status=agent.effects[name].status, body=agent.effects[name].reply)
+    for name, effect in agent.writes.items():
+        if sent.is_read and effect.env == sent.variable and _matches(effect, None, sent.path):
+            wanted = parse_qsl(sent.query)
+            bodies = [reply.body for _, reply in _commits(name, earlier)]
+            found = [body for body in bodies if all(str(at_path(body, k)) in (v, "None") for k, v in wanted)]
+            return Reply(status=200, body={"data": found})
+    return Reply.refusing(404, f"No effect in outlast.toml has a reply for {sent}. Add one, or correct its `match`.")
+
+
+def _commits(name: str, entries: Sequence[Entry]) -> list[tuple[EffectRecorded, Reply]]:
+    return [
+        (entry.fact, Reply.model_validate(entry.raw))
+        for entry in entries
+        if isinstance(entry.fact, EffectRecorded) and (entry.fact.effect, entry.fact.result) == (name, "committed")
+    ]
+
+
+def _matches(effect: EffectConfig, method: str | None, path: str) -> bool:
+    """`*`, `{id}` and `:id` each stand for one segment of the path."""
+    wanted_method, _, pattern = (effect.match or "").partition(" ")
+    wanted, given = pattern.strip("/").split("/"), path.strip("/").split("/")
+    return (
+        bool(pattern)
+        and method in (None, wanted_method)
+        and len(wanted) == len(given)
+        and all(
+            part == segment or part.startswith(("*", "{", ":")) for part, segment in zip(wanted, given, strict=True)
+        )
+    )
