@@ -144,6 +144,7 @@ class EffectRecorded(Value):
     kind: Literal["effect_recorded"] = "effect_recorded"
     effect: str
     result: Literal["committed", "repeated", "conflict", "failed"]
+    path: str
     key: str | None
     checksum: str
 

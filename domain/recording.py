@@ -86,7 +86,9 @@ def take(
 ) -> tuple[EffectRecorded, Reply]:
     """What becomes of a write, given the thread's earlier ones. `forwarded` is the real service's reply to it."""
     key, checksum, commits = sent.key(effect), sent.checksum, _commits(name, earlier)
-    fact = EffectRecorded(effect=name, result="committed", key=key, checksum=checksum)
+    fact = EffectRecorded(
+        effect=name, result="committed", path=visible(sent.path.rstrip("/")), key=key, checksum=checksum
+    )
     for first, reply in commits:
         if key is not None and first.key == key:
             if first.checksum == checksum:
@@ -109,7 +111,7 @@ def look_up(agent: AgentConfig, sent: Sent, earlier: Sequence[Entry]) -> Reply:
     for name, effect in agent.writes.items():
         if sent.is_read and effect.env == sent.variable and _matches(effect, None, sent.path):
             wanted = parse_qsl(sent.query)
-            bodies = [reply.body for _, reply in _commits(name, earlier)]
+            bodies = [reply.body for fact, reply in _commits(name, earlier) if fact.path == sent.path.rstrip("/")]
             found = [body for body in bodies if all(str(at_path(body, k)) in (v, "None") for k, v in wanted)]
             return Reply(status=200, body={"data": found})
     return Reply.refusing(404, f"No effect in outlast.toml has a reply for {sent}. Add one, or correct its `match`.")

@@ -157,7 +157,7 @@ class WatchedTurn:
             await stopping
             await self._restart(owes_a_call=not await self._model_has_replied())
         elif strike == "cut-stream":
-            if await self._has_read("call"):
+            if await self._has_read():
                 await self._detach()
                 await self._journal.note(FaultLanded(fault="cut-stream"), self._turn)
             # The agent's next call attaches again, so some events are written while nobody reads.
@@ -185,10 +185,12 @@ class WatchedTurn:
         )
         return bool(answers) and not answers[-1].tool_names
 
-    async def _has_read(self, event_type: str) -> bool:
+    async def _has_read(self, event_type: str | None = None) -> bool:
         def is_such(entry: Entry) -> bool:
             return (
-                entry.turn_id == self._turn.id and isinstance(entry.fact, AgentEvent) and entry.fact.type == event_type
+                entry.turn_id == self._turn.id
+                and isinstance(entry.fact, AgentEvent)
+                and event_type in (None, entry.fact.type)
             )
 
         return bool(await self._journal.first(AgentEvent, where=is_such, timeout_s=self._plan.patience_s))

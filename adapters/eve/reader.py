@@ -25,6 +25,7 @@ class EveReader:
         self._part_kinds: dict[str, str] = {}
         self._parts: dict[str, dict[str, Any]] = {}
         self._ended: dict[str, Any] = {}
+        self._asked: list[dict[str, Any]] = []
 
     async def read(self) -> AsyncGenerator[list[NativeEvent]]:
         path = f"/eve/v1/session/{self._receipt.conversation_id}/stream"
@@ -68,6 +69,8 @@ class EveReader:
                 pass
             case "turn.settled" if data["turnId"] == self._turn_id:
                 self._ended = data
+            case "interaction.opened":
+                self._asked.append(data["request"])
             case "model.started":
                 return {"type": "step"}
             case "content.delta":
@@ -100,12 +103,20 @@ class EveReader:
                 text=_text(reply),
                 data=next((part["value"] for part in self._parts.values() if part["kind"] == "result"), None),
             )
+        if delivery["outcome"] == "awaiting-input":
+            return Settlement(outcome="completed", text="\n\n".join(map(_question, self._asked)))
         if error.get("code") == "OUTPUT_SCHEMA_NOT_FULFILLED":
             # Eve fails a turn that answered in prose. The answer is still there for the caller's fallback.
             return Settlement(outcome="completed", text=_text(list(self._parts.values())[-1:]))
         if outcome == "cancelled" or delivery["outcome"] == "ignored":
             return Settlement(outcome="cancelled")
         return _failure(error, f"Eve settled the message as {delivery['outcome']}.")
+
+
+def _question(request: dict[str, Any]) -> str:
+    """A message that is one of the options answers it."""
+    options = " or ".join(option["id"] for option in request.get("options") or ())
+    return f"{request.get('prompt', 'The agent waits for you.')}" + f" (Answer {options}.)" * bool(options)
 
 
 def _text(parts: list[dict[str, Any]]) -> str:

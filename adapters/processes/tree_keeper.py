@@ -2,7 +2,7 @@
 
 SIGTERM is passed to them all. SIGHUP, which is also sent when our parent dies, kills them all. It ends when
 the last of them has, with the command's own status. What a `task` leaves running is killed; a `server` may
-go into the background.
+go into the background, unless it fails.
 """
 
 import ctypes
@@ -49,7 +49,8 @@ def keep_log(output: int) -> None:
 
 def main(role: str, command: str) -> int:
     signal.signal(signal.SIGHUP, kill_all)
-    signal.signal(signal.SIGTERM, lambda *_: signal_all(signal.SIGTERM))
+    draining = threading.Event()
+    signal.signal(signal.SIGTERM, lambda *_: (draining.set(), signal_all(signal.SIGTERM)))
     if sys.platform == "linux":
         libc = ctypes.CDLL(None)
         libc.prctl(_PR_SET_PDEATHSIG, signal.SIGHUP)
@@ -66,7 +67,7 @@ def main(role: str, command: str) -> int:
             pid, ended = os.wait()
             if pid == shell.pid:
                 status = os.waitstatus_to_exitcode(ended)
-                is_over = role == "task"
+                is_over = role == "task" or (status != 0 and not draining.is_set())
             if is_over:
                 signal_all(signal.SIGKILL)
     logging.join(1)

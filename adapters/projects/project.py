@@ -71,7 +71,7 @@ class Project:
         config, protocol = self.config, self.protocol
         health_path = protocol.health_path
         return Subject(
-            storage=f"your own, over {config.protocol}",
+            storage=f"own storage, over {config.protocol}",
             recovers_alone=protocol.is_durable,
             keeps_stream=protocol.is_durable,
             command=lambda launch: self._in_copy(

@@ -20,6 +20,8 @@ def print_matrix(matrix: Matrix) -> None:
     made = (_controls if matrix.request.controls else _swap if matrix.request.orchestrators else _cells)(matrix)
     made.columns[0].no_wrap = True
     out.print(made)
+    if not (matrix.request.controls or matrix.request.orchestrators):
+        print_line("The effect has commits/attempts; + is what was paid for twice.", "dim")
     print_line()
     for repeats in by_cell(trial for trial in matrix.trials if not matrix.is_as_it_should_be(trial)).values():
         trial = worst(repeats)
@@ -35,7 +37,7 @@ def _cells(matrix: Matrix) -> Table:
         [scenario, *(_cell(cells[name, scenario]) if (name, scenario) in cells else None for name in subjects)]
         for scenario in dict.fromkeys(trial.scenario for trial in matrix.trials)
     ]
-    return table(["Scenario", *headers], rows, "The effect has commits/attempts; + is what was paid for twice.")
+    return table(["Scenario", *headers], rows)
 
 
 def _cell(repeats: list[Trial]) -> Text:

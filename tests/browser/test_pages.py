@@ -6,7 +6,7 @@ from playwright.async_api import expect
 from api.pages.report import report_of
 from domain.conversation import OWNER, Thread
 from domain.crash.facts import Released
-from domain.crash.matrix import CrashRequest
+from domain.crash.request import CrashRequest
 from domain.errors import UsageError
 from domain.fallback import FallbackRequest
 from domain.faults import MODEL, Checkpoint, Trap

@@ -2,17 +2,17 @@
 
 from dataclasses import replace
 
-from activities.crash.nemesis import Site
 from activities.crash.steps import CrashSteps
 from adapters.controls.subject import control_subject
+from adapters.processes.instance import Site
 from adapters.temporal.worker import temporal_worker
-from domain.crash.matrix import CrashRequest
+from domain.crash.request import CrashRequest
 from workflows.crash import Crash
 
 
 async def sweep(lab, folder, subject):
     site = Site(states=folder, logs=folder, api_url=lab.wiring.api_url, secret=lab.wiring.owner_token)
-    steps = CrashSteps(lab.store, {"small": subject}, {}, site, lab.core.conditions).steps()
+    steps = CrashSteps(lab.store, {"small": subject}, {}, lab.core.hosts, site, lab.core.conditions).steps()
     client, queue = lab.temporal.client, folder.name
     async with temporal_worker(lab.temporal, [Crash], steps, task_queue=queue):
         request = CrashRequest(agents=["small"], sweep=True)

@@ -4,7 +4,8 @@ import pytest
 
 from domain.conversation import Settlement
 from domain.crash.facts import FaultLanded, Nudged, ProcessHealthy, Stuck, TrialBegan, TrialEnded
-from domain.crash.matrix import CrashRequest, Matrix
+from domain.crash.matrix import Matrix
+from domain.crash.request import Cell, CrashRequest
 from domain.crash.scenarios import SCENARIOS
 from domain.crash.verdict import judge
 from domain.history import Decided, EffectCommitted, ModelAnswered, ModelCalled, ToolCalled, TurnSettled
@@ -64,6 +65,12 @@ def test_a_repeat_that_no_model_asked_for_is_the_frameworks():
     assert judge(history).repeated_by == ("framework",)
 
 
+def matrix_of(histories, planned, **asked):
+    trials = [judge(history).model_copy(update={"repeat": at + 1}) for at, history in enumerate(histories)]
+    cells = [Cell(subject=trials[0].subject, scenario=trials[0].scenario, repeat=at + 1) for at in range(planned)]
+    return Matrix.of("r", CrashRequest(**asked), cells, trials)
+
+
 @pytest.mark.parametrize(
     ("histories", "planned", "status"),
     [
@@ -75,11 +82,11 @@ def test_a_repeat_that_no_model_asked_for_is_the_frameworks():
     ],
 )
 def test_a_failure_outranks_not_knowing_which_outranks_a_pass(histories, planned, status):
-    assert Matrix.of("r", CrashRequest(), planned, map(judge, histories)).status() == status
+    assert matrix_of(histories, planned).status() == status
 
 
 def test_no_failure_in_30_trials_only_bounds_the_rate():
-    (cell,) = Matrix.of("r", CrashRequest(trials=30), 30, [judge(GOOD)] * 30).summary
+    (cell,) = matrix_of([GOOD] * 30, 30, trials=30).summary
 
     assert cell.failure_rate == pytest.approx((0, 0.1135), abs=1e-4)
 
@@ -87,7 +94,7 @@ def test_no_failure_in_30_trials_only_bounds_the_rate():
 def test_a_control_that_passes_when_it_must_fail_fails_the_run():
     blind = changed(GOOD, TrialBegan, subject="control-duplicated")
 
-    assert Matrix.of("r", CrashRequest(controls=True), 1, [judge(blind)]).status() == "failed"
+    assert matrix_of([blind], 1, controls=True).status() == "failed"
 
 
 def test_the_test_plan_lists_each_scenario_with_what_it_tests():

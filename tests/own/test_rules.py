@@ -1,0 +1,172 @@
+"""The pure rules behind a user's own agent."""
+
+import json
+
+import pytest
+
+from adapters.projects.snapshot import list_project, take_snapshot
+from adapters.provisioning.tools import Tools
+from deploy.config_file import read_config
+from domain.chat import ChatRequest
+from domain.config import AgentConfig, ScriptStep
+from domain.errors import UsageError
+from domain.history import Entry
+from domain.recording import Sent, effect_for, look_up, take
+from domain.scripted.moves import GaveUp, NextCall
+from domain.scripted.own import play
+from domain.scripted.transcript import Transcript
+
+AGENT = AgentConfig(
+    protocol="http",
+    start="true",
+    effects={
+        "anything": {"env": "PAY"},
+        "refund": {"env": "PAY", "match": "post /orders/{id}/refunds", "key": "$.meta.key", "reply": {"ref": "{id}"}},
+        "order": {"env": "PAY", "match": "GET /orders/*", "reply": {"total": 5}},
+    },
+)
+
+
+def sent(content="{}", method="POST", path="/other", query="", **headers):
+    named = {name.replace("_", "-"): value for name, value in headers.items()}
+    return Sent("PAY", method, path, query, named, content.encode())
+
+
+def recorded(*requests):
+    entries, outcomes = [], []
+    for request in requests:
+        name = effect_for(AGENT, request)
+        fact, reply = take(name, AGENT.effects[name], request, entries)
+        entries.append(Entry(thread_id="t", fact=fact, raw=reply.model_dump()))
+        outcomes.append((fact.result, reply.status, reply.body.get("id") or reply.body.get("ref")))
+    return entries, outcomes
+
+
+def test_the_endpoint_commits_once_for_a_key_and_each_time_without_one():
+    keyed = [sent(body, idempotency_key="k") for body in ('{"a": 1, "b": 2}', '{"b":2,"a":1}', '{"a": 2}')]
+
+    assert recorded(*keyed, sent(), sent())[1] == [
+        ("committed", 200, "anything_1"),
+        ("repeated", 200, "anything_1"),
+        ("conflict", 409, None),
+        ("committed", 200, "anything_2"),
+        ("committed", 200, "anything_3"),
+    ]
+
+
+def test_a_key_may_be_in_the_body_and_the_path_is_part_of_the_content():
+    first, other = (sent('{"meta": {"key": 7}}', path=f"/orders/{order}/refunds/") for order in (17, 18))
+
+    assert recorded(first, first, other)[1] == [
+        ("committed", 200, "refund_1"),
+        ("repeated", 200, "refund_1"),
+        ("conflict", 409, None),
+    ]
+
+
+def test_a_forms_boundary_is_no_part_of_its_content():
+    forms = [sent(f"--{b}\r\nx\r\n--{b}--", content_type=f"multipart/form-data; boundary={b}") for b in ("qq", "zz")]
+
+    assert forms[0].checksum == forms[1].checksum
+
+
+def test_a_read_gets_its_set_reply_or_what_was_committed():
+    entries, _ = recorded(sent(path="/orders/17/refunds"))
+
+    def read(path, query=""):
+        reply = look_up(AGENT, sent("", "GET", path, query), entries)
+        return reply.body if reply.status == 200 else reply.status
+
+    assert read("/orders/17") == {"total": 5}
+    assert read("/orders/17/refunds") == {"data": [{"ref": "refund_1"}]}
+    assert read("/orders/18/refunds") == read("/orders/17/refunds", "ref=other") == {"data": []}
+    assert read("/customers") == 404
+
+
+SCRIPT = [
+    ScriptStep(reply="Shall I?"),
+    ScriptStep(tool="refund", arguments={"order": 17, "why": "Broken ({call})."}),
+    ScriptStep(tool="refund", arguments={"order": 18}),
+    ScriptStep(reply="Done: {prompt}"),
+]
+
+
+def next_move(*results, asked=True):
+    messages = [{"role": "assistant", "content": "Shall I?"}] * asked + [{"role": "user", "content": "Yes."}]
+    for at, result in enumerate(results):
+        call = {"id": str(at), "function": {"name": "refund", "arguments": "{}"}}
+        messages += [{"role": "assistant", "tool_calls": [call]}]
+        messages += [{"role": "tool", "tool_call_id": str(at), "content": result}]
+    request = ChatRequest(messages=messages, tools=[{"function": {"name": "refund"}}])
+    try:
+        return play(SCRIPT, 4, Transcript.of_turn(request, "Yes."))
+    except NextCall as call:
+        return call.arguments
+
+
+@pytest.mark.parametrize(
+    "failure", ["", "fetch failed", "ConnectError: no", '{"error": "x"}', '{"type": "interrupted"}']
+)
+def test_a_script_tries_a_failed_tool_three_times_more(failure):
+    assert next_move(*[failure] * 3) == {"order": 17, "why": "Broken (4)."}
+    assert next_move(failure, '{"error": null}', failure) == {"order": 18}
+    with pytest.raises(GaveUp, match="failed 4 times"):
+        next_move(*[failure] * 4)
+
+
+def test_a_script_goes_on_only_in_a_conversation_that_was_kept():
+    assert next_move("Refunded.", "Refunded.") == "Done: Yes."
+    assert next_move(asked=False) == "Shall I?"
+
+
+def test_a_snapshot_links_packages_and_neighbours_and_leaves_out_secrets(tmp_path):
+    root = tmp_path / "repo" / "app"
+    for name in (
+        ".env.local",
+        "../.env",
+        "../lib/a.js",
+        "data/real.db",
+        "node_modules/@a/b/c.js",
+        "node_modules/.cache/x",
+    ):
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text("text")
+    (root / "home").mkdir()
+
+    copy = take_snapshot(list_project(root, ["*.db"], [root / "home"]), tmp_path / "snapshot")
+
+    names = sorted(str(path.relative_to(copy)) for path in copy.rglob("*") if path.name != "c.js")
+    assert names == ["data", "node_modules", "node_modules/@a", "node_modules/@a/b"]
+    assert [(copy / name).exists() for name in ("node_modules/@a/b/c.js", "../lib/a.js", "../.env")] == [1, 1, 0]
+
+
+STARTED = '[agents.a]\nprotocol = "http"\nstart = "true"\n'
+
+
+@pytest.mark.parametrize(
+    ("text", "script", "said"),
+    [
+        (STARTED + "isolate = true", None, "agents.a.isolate is not a key. Did you mean isolated?"),
+        (STARTED + '[agents.a.effects.x]\nenv = "A"\nmatches = "POST /"', None, "Did you mean match?"),
+        (STARTED + '[agents.a.effects.x]\nenv = "A"\nmatch = "/refunds"', None, "Give a method and a path"),
+        (STARTED + 'pass_env = ["A"]\n[agents.a.effects.x]\nenv = "A"', None, "Outlast sets A itself"),
+        (STARTED + 'url = "https://example.com/ask"', None, "must begin with http://127.0.0.1"),
+        (STARTED + 'url = "http://127.0.0.1:8000"\nisolated = true', None, "cannot share a port"),
+        (STARTED + 'dir = "nowhere"', None, "is not a folder"),
+        (STARTED.replace("http", "evee"), None, "Did you mean eve?"),
+        ('[agents.a]\nprotocol = "http"', None, "Give the `url`"),
+        ('[agent.a]\nprotocol = "http"', None, "Did you mean agents?"),
+        ('[model]\nscript = "missing"', None, "Cannot read the script"),
+        ('[model]\nscript = "s"', {"reply": "x"}, "must be a list of steps"),
+        ('[model]\nscript = "s"', [{"tool": "x"}], "must end with a `reply`"),
+        ('[model]\nscript = "s"', [{"reply": "x"}, {"tool": "x", "args": {}}], "step 2.args is not a key"),
+    ],
+)
+def test_a_mistake_in_the_configuration_is_named(tmp_path, text, script, said):
+    (tmp_path / "outlast.toml").write_text(text)
+    (tmp_path / "s").write_text(json.dumps(script, indent="\t"))
+
+    with pytest.raises(UsageError) as refusal:
+        read_config(tmp_path / "outlast.toml", Tools(tmp_path))
+
+    assert said in str(refusal.value)
