@@ -50,7 +50,12 @@ def keep_log(output: int) -> None:
 def main(role: str, command: str) -> int:
     signal.signal(signal.SIGHUP, kill_all)
     draining = threading.Event()
-    signal.signal(signal.SIGTERM, lambda *_: (draining.set(), signal_all(signal.SIGTERM)))
+
+    def drain(*_: object) -> None:
+        draining.set()
+        signal_all(signal.SIGTERM)
+
+    signal.signal(signal.SIGTERM, drain)
     if sys.platform == "linux":
         libc = ctypes.CDLL(None)
         libc.prctl(_PR_SET_PDEATHSIG, signal.SIGHUP)

@@ -86,3 +86,13 @@ async def test_init_writes_what_the_example_has_and_shows_its_lines(
     source = "".join(file.read_text() for pattern in ("agent/**/*.ts", "src/*.ts") for file in project.glob(pattern))
     code = [line.strip() for line in result.json["steps"].splitlines() if line.startswith("    ")]
     assert [line for line in code if line not in source and not line.startswith(("//", '"overrides"'))] == []
+
+
+def test_the_tutorial_shows_the_example():
+    tutorial, example = (ROOT / "docs" / "tutorial.md").read_text(), ROOT / "examples" / "refund-eve"
+    tool = (example / "agent" / "tools" / "refund.ts").read_text()
+    config = (example / "outlast.toml").read_text().replace("isolated = true\n", "")
+
+    assert re.sub(r" // The fix.*", "", tool) in tutorial
+    assert THE_FIX.search(tool)[2] in tutorial
+    assert config.replace("agents.refunds", "agents.shop") in tutorial
