@@ -52,7 +52,9 @@ class Service:
         try:
             return load_agent_json(text)
         except ValueError:
-            raise BadReply(f"{self.name}'s reply is not JSON: {shorten(self._public(text[:1000]), 200)!r}.") from None
+            raise BadReply(
+                f"{self.name}'s reply is outside its protocol, and not JSON: {shorten(self._public(text[:1000]), 200)!r}."
+            ) from None
 
     @asynccontextmanager
     async def stream(

@@ -18,7 +18,7 @@ from api.errors import error_response, status_of
 from api.openai_format import halves, whole
 from api.services import Services, Uses
 from domain.base import Json
-from domain.chat import ChatRequest, Completion, Model
+from domain.chat import ChatRequest, Completion, Model, bare_name
 from domain.conversation import Caller
 from domain.errors import NotFound, OutlastError, Unavailable
 from domain.history import Entry, Fact, ModelAnswered, ModelCalled, ModelRefused, ProviderWaited, kinds
@@ -150,7 +150,7 @@ class _Call:
             output_tokens=completion.output_tokens,
             cost_usd=completion.cost_usd,
             text=completion.text,
-            tool_names=tuple(call.function.name for call in completion.tool_calls),
+            tool_names=tuple(bare_name(call.function.name) for call in completion.tool_calls),
             replayed=self._is_replayed,
         )
         await self._record(answered, completion.model_dump(mode="json"))

@@ -34,7 +34,7 @@ class Services:
     steps: Steps
     turn_steps: TurnSteps
     orchestrators: Mapping[str, Orchestrator]
-    # Installs and starts an orchestrator that the stack has not needed yet.
+    # Installs and starts an orchestrator or a runtime that the stack has not needed yet.
     make_ready: Callable[[str], Awaitable[None]]
     temporal_ui_url: str | None
 

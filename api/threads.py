@@ -25,6 +25,7 @@ async def create_thread(services: Uses, user: User, new: NewThread) -> ThreadVie
             raise HTTPException(403, "Only the stack's owner may choose a thread's conditions.")
         conditions = await services.store.runs.conditions(new.conditions_id)
     check_agents([new.agent], [*services.agent_tokens, *conditions.agents])
+    await services.make_ready(new.agent)
     thread = Thread(
         id=f"thread_{secrets.token_hex(8)}",
         owner=user,

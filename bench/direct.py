@@ -18,6 +18,7 @@ from deploy.runtimes import RUNTIMES
 from deploy.settings import load_settings
 from deploy.stack.lease import EVERY_PART
 from domain.agents import Agent, Endpoint
+from domain.compare import DEFAULT_AGENTS
 from domain.conversation import Settlement, Turn
 from outlast.session import Session, open_session
 
@@ -60,7 +61,7 @@ async def main() -> None:
     async with open_session(load_settings(), EVERY_PART) as session:
         wiring = session.wiring
         async with aclosing(Service("The API", Endpoint(url=f"{wiring.api_url}/v1", token=wiring.owner_token))) as api:
-            for name, endpoint in wiring.agents.items():
+            for name, endpoint in ((name, wiring.agents[name]) for name in DEFAULT_AGENTS):
                 ours, theirs = [], []
                 async with aclosing(RUNTIMES[name].connect(endpoint)) as agent:
                     for _ in range(WARM_UP + PAIRS):

@@ -16,8 +16,9 @@ def _plain(name: str, endpoint: Endpoint, config: AgentConfig) -> Agent:
     return (ChatAgent if config.protocol == "openai" else PlainAgent)(name, endpoint, config)
 
 
+# A variant, or another host for a framework, speaks its framework's protocol.
 PROTOCOLS = {
-    **{name: runtime.protocol for name, runtime in RUNTIMES.items()},
+    **{name: runtime.protocol for name, runtime in RUNTIMES.items() if name.isalpha()},
     "http": Protocol(_plain),
     "openai": Protocol(_plain),
 }

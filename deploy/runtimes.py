@@ -1,6 +1,16 @@
-"""The frameworks that Outlast can run."""
+"""The frameworks that Outlast can run. Any but the baseline is installed and started only for someone who names it."""
 
 from adapters.eve.runtime import EVE
 from adapters.flue.runtime import FLUE
+from adapters.provisioning.apps import Runtime
+from adapters.provisioning.bundle import Bundle
+from adapters.provisioning.tools import Tools
+from adapters.smithers.server import SmithersApp
 
-RUNTIMES = {runtime.name: runtime for runtime in (EVE, FLUE)}
+BASELINE = {runtime.name: runtime for runtime in (EVE, FLUE)}
+_OTHERS: list[Runtime] = []
+RUNTIMES = BASELINE | {runtime.name: runtime for runtime in _OTHERS}
+
+
+def bundle_of(part: str, tools: Tools) -> Bundle:
+    return SmithersApp(tools.cache) if part == "smithers" else RUNTIMES[part].app(tools)

@@ -15,12 +15,13 @@ from activities.job_control import JobControl
 from activities.job_tools import JobTools
 from activities.tools import ResearchTools
 from activities.turn_steps import TurnSteps
+from adapters.provisioning.tools import Tools
 from adapters.smithers.client import Smithers
-from adapters.smithers.server import SmithersApp
 from api.app import create_app
 from api.errors import ABORT_CONNECTION
 from api.services import Services
 from deploy.core import Core, open_core
+from deploy.runtimes import BASELINE, RUNTIMES, bundle_of
 from deploy.settings import Settings
 from deploy.stack.lease import ask_running_stack
 from deploy.stack.messages import Order, Wiring
@@ -107,10 +108,10 @@ async def _sweep(services: Services) -> None:
 
 
 async def serve(settings: Settings, wiring: Wiring, listener: socket.socket) -> None:
-    async def make_ready(orchestrator: str) -> None:
-        if orchestrator == "smithers" and not settings.smithers_base_url:
-            await SmithersApp(settings.outlast_cache).install()
-            await ask_running_stack(settings, Order(action="use", parts=("smithers",)))
+    async def make_ready(part: str) -> None:
+        if part in (*RUNTIMES, "smithers") and part not in (*BASELINE, *settings.replacements()):
+            await bundle_of(part, Tools(settings.outlast_cache)).install()
+            await ask_running_stack(settings, Order(action="use", parts=(part,)))
 
     async with open_core(settings, wiring) as core, serving(core, wiring, ScriptedModel(), listener, make_ready):
         await asyncio.Future()

@@ -2,7 +2,8 @@
 
 import os
 import secrets
-from functools import partial
+from collections.abc import Callable
+from functools import cache, partial
 from pathlib import Path
 
 from adapters.controls.subject import control_subject
@@ -10,7 +11,7 @@ from adapters.processes.child import Command
 from adapters.processes.ports import Port
 from adapters.processes.rig import OrchestratorSubject, Program, Rig
 from adapters.processes.subject import Launch, Subject
-from adapters.provisioning.apps import App
+from adapters.provisioning.apps import Runtime
 from adapters.provisioning.tools import Tools
 from adapters.smithers.client import Smithers
 from adapters.smithers.server import HEALTH_PATH, SmithersApp
@@ -25,10 +26,15 @@ from domain.crash.controls import CONTROLS
 from domain.orchestrators import Orchestrator
 
 
-def agent_subjects(settings: Settings) -> dict[str, Subject]:
+def agent_subjects(settings: Settings) -> dict[str, Callable[[], Subject]]:
+    """Each is made when it is needed, as that reads its app's source."""
     tools = Tools(settings.outlast_cache)
-    frameworks = {name: App(runtime, tools).subject() for name, runtime in RUNTIMES.items()}
-    return frameworks | {name: control_subject(control.agent) for name, control in CONTROLS.items()}
+
+    def subject(runtime: Runtime) -> Subject:
+        return runtime.app(tools).subject()
+
+    frameworks = {name: cache(partial(subject, runtime)) for name, runtime in RUNTIMES.items()}
+    return {**frameworks, **{name: partial(control_subject, control.agent) for name, control in CONTROLS.items()}}
 
 
 def orchestrator_subjects(settings: Settings, wiring: Wiring) -> dict[str, OrchestratorSubject]:

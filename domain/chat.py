@@ -1,5 +1,6 @@
 """A model call in OpenAI's chat format, as far as Outlast reads it, and the port that answers one."""
 
+import re
 from typing import Any, Protocol
 
 from pydantic import Field
@@ -76,3 +77,8 @@ class Completion(Value):
 
 class Model(Protocol):
     async def complete(self, request: ChatRequest, caller: Caller) -> Completion: ...
+
+
+def bare_name(tool: str) -> str:
+    """A tool that is served over MCP is offered under its server's name too."""
+    return re.sub(r"^mcp__[^_]+__", "", tool)

@@ -31,7 +31,7 @@ N = TypeVar("N", int, float)
 
 _SUMMED = ("model_calls", "subagent_model_calls", "tool_calls", "framework_tool_calls", "input_tokens", "output_tokens")
 _APPLICATION_TOOLS = {tool.name for tool in TOOLS}
-_FRAMEWORK_TOOL = re.compile(r"eve__\w+|activate_skill|task")
+_FRAMEWORK_TOOL = re.compile(r"eve__\w+|(activate_)?skill(_search|_read)?|task|agent-\w+")
 
 
 class Side(Value):

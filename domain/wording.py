@@ -58,6 +58,11 @@ def caveats(result: Result) -> list[str]:
             f"{result.unfinished} trials did not finish.": result.unfinished > 0,
             f"Outlast itself was interrupted in {result.superseded} trials, which have no verdict.": result.superseded,
             "The effect store ran without its unique key.": result.request.without_unique_key,
+            **{
+                f"{trial.subject} does not deduplicate a message that is sent twice. Outlast's adapter did.": True
+                for trial in result.trials
+                if trial.sends_deduplicated_by == "adapter"
+            },
             **dict.fromkeys(_not_applicable(result), True),
             f"{conflicts} requests came under an earlier key with another content, and got 409.": conflicts,
             "A rate is Wilson's 95% interval for the share of trials that fail.": bool(result.summary),

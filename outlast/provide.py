@@ -5,11 +5,9 @@ import os
 from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import asynccontextmanager
 
-from adapters.provisioning.apps import App
 from adapters.provisioning.bundle import Bundle
 from adapters.provisioning.tools import Tools
-from adapters.smithers.server import SmithersApp
-from deploy.runtimes import RUNTIMES
+from deploy.runtimes import BASELINE, RUNTIMES, bundle_of
 from deploy.settings import Settings
 from deploy.stack.lease import EVERY_PART, Lease, lease
 from deploy.stack.replaced import check_replacement
@@ -29,10 +27,10 @@ def whole_stack(settings: Settings, orchestrator: str = "temporal") -> tuple[str
 def parts_for(agents: Collection[str], conditions: Conditions, orchestrator: str) -> tuple[str, ...]:
     """Agents that are only called at their own address need neither the built-in ones nor the API."""
     uses_smithers = "smithers" in (orchestrator, conditions.job_orchestrator)
-    if RUNTIMES.keys() & set(agents):
-        return (*EVERY_PART, *["smithers"] * uses_smithers)
-    calls_back = uses_smithers or any(agent.start for agent in conditions.agents.values())
-    return ("temporal", "postgres", "worker", *["api"] * calls_back, *["smithers"] * uses_smithers)
+    # The baseline comes whole, as either agent may start a job that compares the two.
+    runtimes = {*(RUNTIMES.keys() & set(agents)), *(BASELINE if BASELINE.keys() & set(agents) else ())}
+    calls_back = uses_smithers or bool(runtimes) or any(agent.start for agent in conditions.agents.values())
+    return ("temporal", "postgres", "worker", *["api"] * calls_back, *sorted(runtimes), *["smithers"] * uses_smithers)
 
 
 @asynccontextmanager
@@ -50,9 +48,7 @@ async def stack(settings: Settings, parts: Sequence[str]) -> AsyncIterator[Lease
 
 async def install(settings: Settings, names: Sequence[str]) -> None:
     tools = Tools(settings.outlast_cache)
-    apps = {
-        name.title(): App(RUNTIMES[name], tools) if name in RUNTIMES else SmithersApp(tools.cache) for name in names
-    }
+    apps = {name.title(): bundle_of(name, tools) for name in names}
     wanted: dict[str, Tools | Bundle] = {TOOLS_LABEL: tools, **apps}
     missing = {label: item for label, item in wanted.items() if not item.installed}
     if not missing:

@@ -9,7 +9,7 @@ from hypothesis import settings as hypothesis_settings
 
 from adapters.postgres.store import open_store
 from adapters.provisioning.tools import Tools
-from deploy.runtimes import RUNTIMES
+from deploy.runtimes import BASELINE
 from deploy.settings import Settings
 from outlast.provide import install
 from tests.support.cli import Outlast
@@ -31,7 +31,7 @@ def settings():
 
 @pytest.fixture(scope="session")
 async def tools(settings):
-    await install(settings, [*RUNTIMES, "smithers"])
+    await install(settings, [*BASELINE, "smithers"])
     return Tools(settings.outlast_cache)
 
 

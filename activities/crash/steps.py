@@ -45,7 +45,7 @@ class CrashSteps:
     def __init__(
         self,
         store: Store,
-        subjects: Mapping[str, Subject],
+        subjects: Mapping[str, Callable[[], Subject]],
         orchestrators: Mapping[str, OrchestratorSubject],
         hosts: Hosts,
         site: Site,
@@ -144,6 +144,7 @@ class CrashSteps:
             else subject.storage,
             recovers_alone=(orchestrator or subject).recovers_alone,
             keeps_stream=subject.keeps_stream,
+            deduplicator=subject.deduplicator,
             patience_s=request.patience,
             due=due_of(own, clean) if own else None,
             needs_approval=bool(own and own.approval),
@@ -181,7 +182,7 @@ class CrashSteps:
         )
 
     def _subject(self, plan: Plan, agent: str) -> Subject:
-        return self._hosts.subject_of(agent, plan.own[agent]) if agent in plan.own else self._subjects[agent]
+        return self._hosts.subject_of(agent, plan.own[agent]) if agent in plan.own else self._subjects[agent]()
 
     @asynccontextmanager
     async def _core(self) -> AsyncIterator[Callable[[], None]]:

@@ -34,7 +34,9 @@ EVE = Runtime(
     connect=lambda endpoint: _connect("Eve", endpoint, None),
     protocol=Protocol(
         connect=_connect,
-        is_durable=True,
+        recovers_alone=True,
+        keeps_stream=True,
+        deduplicator="framework",
         health_path=_HEALTH_PATH,
         # All of `.eve` but what a build leaves there: `compile` and `sandbox-cache`.
         state=(".eve/[!cs]*", ".eve/session*", ".workflow-data", ".vercel"),

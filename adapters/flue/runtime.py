@@ -39,7 +39,9 @@ FLUE = Runtime(
     connect=lambda endpoint: _connect("Flue", endpoint, None),
     protocol=Protocol(
         connect=_connect,
-        is_durable=True,
+        recovers_alone=True,
+        keeps_stream=True,
+        deduplicator="framework",
         state=DATABASES,
         usual_wait_s=30,
         guide=Guide(package="@flue/runtime", route=_route, steps=Path(__file__).with_name("guide.txt")),

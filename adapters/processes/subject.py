@@ -7,6 +7,7 @@ from pathlib import Path
 from adapters.processes.child import START_TIMEOUT_S, Command
 from adapters.processes.ports import LOOPBACK, Port
 from domain.agents import Agent, Endpoint
+from domain.crash.facts import Deduplicator
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class Subject:
     command: Callable[[Launch], Command]
     is_healthy: Callable[[Port], Awaitable[bool]]
     connect: Callable[[Endpoint], Agent]
+    deduplicator: Deduplicator = "agent"
     # How long it is known to sit idle after a kill. Trials that will wait are started first; no verdict uses it.
     usual_wait_s: float = 0
     # Fills a state folder before each start. It may be slow, and must keep what is there.

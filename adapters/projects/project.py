@@ -72,8 +72,9 @@ class Project:
         health_path = protocol.health_path
         return Subject(
             storage=f"own storage, over {config.protocol}",
-            recovers_alone=protocol.is_durable,
-            keeps_stream=protocol.is_durable,
+            recovers_alone=protocol.recovers_alone,
+            keeps_stream=protocol.keeps_stream,
+            deduplicator=protocol.deduplicator,
             command=lambda launch: self._in_copy(
                 (launch.upgraded and config.upgrade) or config.start, "server", launch
             ),

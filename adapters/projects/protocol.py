@@ -6,6 +6,7 @@ from pathlib import Path
 
 from domain.agents import Agent, Endpoint
 from domain.config import AgentConfig
+from domain.crash.facts import Deduplicator
 
 DATABASES = ("*.db", "*.db-*", "*.sqlite", "*.sqlite-*", "*.sqlite3", "*.sqlite3-*")
 
@@ -25,8 +26,12 @@ class Guide:
 class Protocol:
     # From the agent's name, the address in its `url` with its token, and the rest of its configuration.
     connect: Callable[[str, Endpoint, AgentConfig], Agent]
-    # Whether it keeps each turn itself, to go on with after a kill and to be read again.
-    is_durable: bool = False
+    # Whether it promises to go on with a turn after a kill, unasked.
+    recovers_alone: bool = False
+    # Whether a turn's events can be read again afterwards, after a restart too.
+    keeps_stream: bool = False
+    # Who sees to it that a message which is sent twice under one key runs once.
+    deduplicator: Deduplicator = "agent"
     # Left out: it is ready once its port accepts connections.
     health_path: str | None = None
     # Where a project keeps its real conversations.

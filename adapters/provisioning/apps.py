@@ -28,26 +28,39 @@ class Runtime:
     # Folders of the build that the server looks for under its working directory.
     state_seeds: tuple[str, ...]
     health_path: str
-    preferred_port: int
     storage: str
     connect: Callable[[Endpoint], Agent]
-    # For a user's own agent on this framework.
+    # Also how a user's own agent on this framework is run.
     protocol: Protocol
+    preferred_port: int | None = None
+    # For one that is not built and started as a Node server is.
+    app_type: "type[App] | None" = None
+
+    @property
+    def framework(self) -> str:
+        """A variant is named `FRAMEWORK+VARIANT`. It shares the build, and finds its name in OUTLAST_VARIANT."""
+        return self.name.partition("+")[0]
+
+    def app(self, tools: Tools) -> "App":
+        return (self.app_type or App)(self, tools)
 
 
 class App(Bundle):
     def __init__(self, runtime: Runtime, tools: Tools) -> None:
         self.runtime = runtime
         shared = _shared_files()
-        added = {place: shared[name] for name, place in runtime.shared_files.items()}
         super().__init__(
-            runtime.name,
+            runtime.framework,
             runtime.source,
             tools,
             build=("npm", "run", "build"),
-            added_files=added,
+            added_files={place: shared[name] for name, place in runtime.shared_files.items()} | self.own_files(),
             env=runtime.protocol.env,
         )
+
+    def own_files(self) -> dict[str, str]:
+        """By path, the files that this runtime has in place of its source's, or beside them."""
+        return {}
 
     def command(self, launch: Launch) -> Command:
         """Runs the built server itself, with no launcher between that a kill would stop short at."""
@@ -60,6 +73,7 @@ class App(Bundle):
             **self.runtime.protocol.env,
             "HOME": str(state),
             **launch.reference_env(),
+            "OUTLAST_VARIANT": self.runtime.name.partition("+")[2],
             "NODE_ENV": "production",
         }
         return Command([self.tools.program("node"), self.build / self.runtime.entry], cwd=state, env=env)
@@ -67,8 +81,9 @@ class App(Bundle):
     def subject(self) -> Subject:
         return Subject(
             storage=self.runtime.storage,
-            recovers_alone=True,
-            keeps_stream=True,
+            recovers_alone=self.runtime.protocol.recovers_alone,
+            keeps_stream=self.runtime.protocol.keeps_stream,
+            deduplicator=self.runtime.protocol.deduplicator,
             command=self.command,
             is_healthy=lambda port: port.serves(self.runtime.health_path),
             connect=self.runtime.connect,

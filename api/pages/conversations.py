@@ -27,7 +27,7 @@ _EVENTS_SHOWN = 100
 
 @router.get("/direct/{agent}")
 async def new_conversation(services: Uses, request: Request, agent: PathId, before: Before = None) -> Response:
-    if agent not in agents_on_offer(request):
+    if agent not in (*agents_on_offer(request), *services.agent_tokens):
         raise NotFound(f"There is no agent named {agent}.")
     threads = await services.store.threads.titled(OWNER, agent, Page(before=before, limit=20))
     return page(request, "direct.html", agent=agent, threads=threads, thread=None)
@@ -161,6 +161,7 @@ def _turn(thread: Thread, key: str, text: str) -> Turn:
 async def _begin(services: Services, thread: Thread, key: str, text: str) -> None:
     check_agents([thread.agent], [*services.agent_tokens, *thread.conditions.agents])
     turn = _turn(thread, key, text)
+    await services.make_ready(thread.agent)
     await services.store.threads.create(thread)
     await services.store.turns.accept(turn)
     services.dispatcher.wake(thread.id)

@@ -8,6 +8,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 
 from api.pages.render import render
 from api.services import Services, Uses
+from domain.compare import DEFAULT_AGENTS
 from domain.conversation import OWNER, Thread
 from domain.errors import NotFound
 from domain.text import ID_PATTERN
@@ -54,7 +55,7 @@ async def own_thread(services: Services, thread_id: str) -> Thread:
 def agents_on_offer(request: Request) -> list[str]:
     """The owner's own come first."""
     own = request.state.conditions.agents if hasattr(request.state, "conditions") else ()
-    return [*own, *request.app.state.services.agent_tokens]
+    return [*own, *DEFAULT_AGENTS]
 
 
 def page(request: Request, template: str, status: int = 200, /, **context: Any) -> Response:
@@ -63,6 +64,7 @@ def page(request: Request, template: str, status: int = 200, /, **context: Any) 
         "path": request.url.path,
         "agents": agents_on_offer(request),
         "built_in": request.app.state.services.agent_tokens.keys(),
+        "baseline": DEFAULT_AGENTS,
         "key": secrets.token_hex(8),
     }
     return HTMLResponse(render(template, **shared, **context), status, _HEADERS)

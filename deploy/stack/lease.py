@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 
 from adapters.processes.locks import locked
-from deploy.runtimes import RUNTIMES
+from deploy.runtimes import BASELINE
 from deploy.settings import Settings
 from deploy.stack.home import Home
 from deploy.stack.messages import Answer, Order, Wiring
@@ -16,7 +16,7 @@ from deploy.stack.parts import own_argv
 from domain.errors import UsageError
 
 OWN_PARTS = ("temporal", "postgres", "api", "worker")
-EVERY_PART = (*OWN_PARTS, *RUNTIMES)
+EVERY_PART = (*OWN_PARTS, *BASELINE)
 
 _TRIES = 3
 

@@ -14,7 +14,7 @@ from adapters.postgres.server import PostgresServer
 from adapters.processes.child import Command
 from adapters.processes.ports import LOOPBACK, Port
 from adapters.processes.subject import Launch
-from adapters.provisioning.apps import App, Runtime
+from adapters.provisioning.apps import Runtime
 from adapters.provisioning.tools import Tools
 from adapters.smithers.server import HEALTH_PATH, SmithersApp
 from adapters.temporal.server import temporal_command
@@ -103,7 +103,7 @@ class Parts:
             runtime.name,
             runtime.preferred_port,
             runtime.health_path,
-            lambda launch: App(runtime, self._tools).command(launch),
+            lambda launch: runtime.app(self._tools).command(launch),
             api_port,
         )
 
@@ -116,7 +116,7 @@ class Parts:
     def _add_app(
         self,
         name: str,
-        preferred_port: int,
+        preferred_port: int | None,
         health_path: str,
         command: Callable[[Launch], Command],
         api_port: Port,

@@ -8,6 +8,8 @@ from domain.base import Value
 from domain.crash.scenario import Scenario
 from domain.faults import Checkpoint, FaultKind
 
+Deduplicator = Literal["framework", "adapter", "agent"]
+
 
 class Due(Value):
     """How often one effect of a user's agent must happen. Null is for the clean run to show."""
@@ -29,6 +31,7 @@ class TrialBegan(Value):
     keeps_stream: bool
     patience_s: float
     due: dict[str, Due] | None = Field(default=None, description="Null for the reference agent, which publishes.")
+    deduplicator: Deduplicator = "framework"
     needs_approval: bool = False
     uses_gateway: bool = True
 

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from domain.base import Value
 from domain.crash.checkers import CHECKERS
-from domain.crash.facts import FaultLanded, ProcessStarted, RestartFailed, Stuck, TrialBegan, TrialEnded
+from domain.crash.facts import Deduplicator, FaultLanded, ProcessStarted, RestartFailed, Stuck, TrialBegan, TrialEnded
 from domain.crash.findings import (
     Recovery,
     Repeater,
@@ -59,6 +59,7 @@ class Trial(Value):
     effect_commits: int
     effect_conflicts: int = Field(default=0, description="Attempts that had an earlier key, and another content.")
     repeated_by: tuple[Repeater, ...]
+    sends_deduplicated_by: Deduplicator = "framework"
     turns: int
     steps_repeated: tuple[str, ...]
     recovery: Recovery
@@ -131,6 +132,7 @@ def judge(entries: Sequence[Entry]) -> Trial | None:
         effect_commits=len(facts(entries, EffectCommitted)) + len(commits(entries)),
         effect_conflicts=sum(write.result == "conflict" for write in writes),
         repeated_by=repeaters(plan, entries),
+        sends_deduplicated_by=plan.deduplicator,
         turns=turns_run(entries),
         steps_repeated=steps_repeated(entries),
         recovery=recovery,

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from domain.base import digest
-from domain.chat import ChatRequest, Completion, Function, ToolCall
+from domain.chat import ChatRequest, Completion, Function, ToolCall, bare_name
 from domain.config import ScriptStep
 from domain.conversation import Caller
 from domain.scripted.agent import answer
@@ -38,7 +38,10 @@ class ScriptedModel:
         except GaveUp as reason:
             text = str(reason)
         except NextCall as call:
-            function = Function(name=call.name, arguments=json.dumps(call.arguments, ensure_ascii=False))
+            offered = {bare_name(tool.function.name): tool.function.name for tool in request.tools or ()}
+            function = Function(
+                name=offered.get(call.name, call.name), arguments=json.dumps(call.arguments, ensure_ascii=False)
+            )
             # Unique within a conversation, because Flue skips a durable tool whose call id it has seen.
             call_id = f"call_{digest(caller.turn.id if caller.turn else '', call.name, str(read) + self._seed)}"
             return Completion(

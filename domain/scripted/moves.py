@@ -4,6 +4,7 @@ A script reads as straight-line code and is run again from the top for every mod
 result is already in the transcript returns it; the first that has none stops the script with `NextCall`.
 """
 
+import json
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -48,17 +49,32 @@ def parsed(results: list[str], tool: Tool[In, Out]) -> list[Out]:
 
 
 def load_skill(transcript: Transcript, name: str) -> None:
-    for tool in ("eve__skill", "activate_skill"):
-        if tool in transcript.offered and not transcript.results(tool):
+    """A framework's own tools are known by what is offered, as a real model knows them."""
+    for tool in transcript.offered:
+        if tool.endswith("skill") and not transcript.results(tool):
             raise NextCall(tool, {"name": name})
 
 
 def delegate(transcript: Transcript, subagent: str, task: str) -> str:
     """Hand a task to a subagent. Returns what came back, which is an error's text if it failed."""
-    if "task" in transcript.offered:
-        if not (results := transcript.results("task")):
-            raise NextCall("task", {"agent": subagent, "prompt": task})
-        return results[-1]
+    if "eve__task_wait" in transcript.offered:
+        return _delegate_and_wait(transcript, subagent, task)
+    for tool in transcript.offered:
+        if tool == "task" or tool.endswith(subagent):
+            if not (results := transcript.results(tool)):
+                raise NextCall(tool, {"prompt": task} | ({"agent": subagent} if tool == "task" else {}))
+            return _prose(results[-1])
+    return ""
+
+
+def _prose(result: str) -> str:
+    """An answer may come wrapped in a JSON object."""
+    with suppress(ValueError, LookupError, TypeError):
+        return str(json.loads(result)["text"])
+    return result
+
+
+def _delegate_and_wait(transcript: Transcript, subagent: str, task: str) -> str:
     if subagent not in transcript.offered:
         return ""
     # Eve's subagent is a tool that returns at once. Waiting even when the answer has already come keeps

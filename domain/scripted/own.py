@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 
+from domain.chat import bare_name
 from domain.config import ScriptStep
 from domain.json_values import filled
 from domain.scripted.moves import MAX_RETRIES, GaveUp, NextCall
@@ -42,7 +43,7 @@ def _turn_due(script: Sequence[ScriptStep], transcript: Transcript) -> Sequence[
 def _see_done(
     step: ScriptStep, same_tool_before: Sequence[ScriptStep], transcript: Transcript, values: dict[str, str]
 ) -> None:
-    name = step.tool or ""
+    name = bare_name(step.tool or "")
     if name not in transcript.offered:
         raise GaveUp(f"The script calls {name}, and the agent offers only: {', '.join(transcript.offered)}.")
     results = iter(transcript.results(name))

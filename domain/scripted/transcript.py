@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from domain.chat import ChatRequest, FunctionSchema, Message
+from domain.chat import ChatRequest, FunctionSchema, Message, bare_name
 from domain.text import trimmed
 
 # Frameworks speak to the model in the user's role too: Eve about tasks and crashes, Flue in signals.
@@ -44,7 +44,7 @@ class Transcript:
 
     @classmethod
     def _split(cls, chat: ChatRequest, at: int, request: str) -> "Transcript":
-        offered = {tool.function.name: tool.function for tool in chat.tools or ()}
+        offered = {bare_name(tool.function.name): tool.function for tool in chat.tools or ()}
         return cls(request, chat.messages[: max(at, 0)], chat.messages[at + 1 :], offered)
 
     def orders(self, verbs: str) -> bool:
@@ -67,7 +67,7 @@ def _results(messages: list[Message], tool: str) -> list[str]:
     calls: set[str] = set()
     results = []
     for message in messages:
-        calls.update(call.id for call in message.tool_calls or () if call.function.name == tool)
+        calls.update(call.id for call in message.tool_calls or () if bare_name(call.function.name) == tool)
         if message.role == "tool" and message.tool_call_id in calls:
             results.append(message.text)
         elif message.role == "user" and message.text.startswith(_EVE_CRASH_NOTE) and tool in message.text:

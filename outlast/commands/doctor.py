@@ -6,9 +6,8 @@ import shutil
 import sys
 from collections.abc import AsyncIterator
 
-from adapters.provisioning.apps import App
 from adapters.provisioning.tools import Tools
-from deploy.runtimes import RUNTIMES
+from deploy.runtimes import BASELINE
 from deploy.settings import REPLACED_BY, Settings, load_settings
 from deploy.stack.home import Home
 from deploy.stack.replaced import check_replacement
@@ -60,7 +59,7 @@ def _home(settings: Settings) -> Check:
 
 def _cache(settings: Settings) -> list[Check]:
     tools = Tools(settings.outlast_cache)
-    installed = {TOOLS_LABEL: tools.installed} | {name.title(): App(r, tools).installed for name, r in RUNTIMES.items()}
+    installed = {TOOLS_LABEL: tools.installed} | {name.title(): r.app(tools).installed for name, r in BASELINE.items()}
     try:
         if not all(installed.values()):
             check_cache(settings)

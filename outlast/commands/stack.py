@@ -4,9 +4,9 @@ import asyncio
 import re
 from contextlib import suppress
 
-from deploy.runtimes import RUNTIMES
+from deploy.runtimes import BASELINE, RUNTIMES
 from deploy.settings import Settings, load_settings
-from deploy.stack.lease import ask_running_stack
+from deploy.stack.lease import EVERY_PART, ask_running_stack
 from deploy.stack.messages import Order, ServiceStatus
 from deploy.stack.replaced import check_replacement
 from domain.errors import UsageError
@@ -27,7 +27,9 @@ async def up(given: Given, detach: bool, as_json: bool) -> int:
     settings = setup.settings
     # Jobs that were left in an embedded Smithers need it back, whatever new ones will run on.
     has_been_used = (settings.outlast_home / "smithers").exists()
-    parts = whole_stack(settings, "smithers" if has_been_used else "temporal")
+    # So do conversations with any other runtime.
+    others = [name for name in RUNTIMES.keys() - BASELINE if (settings.outlast_home / name).exists()]
+    parts = (*whole_stack(settings, "smithers" if has_been_used else "temporal"), *others)
     async with setup.open(parts=parts) as (session, conditions_id):
         if setup.has_file:
             await session.store.runs.offer(session.wiring.boot_id, conditions_id)
@@ -76,8 +78,9 @@ async def services_of(settings: Settings) -> list[ServiceStatus]:
                 healthy = False
             known[part] = ServiceStatus(name=part, url=_without_secrets(address), healthy=healthy)
     services = [known.get(name, ServiceStatus(name=name)) for name in _SERVICES]
-    # Smithers is not down when nobody has asked for it.
-    return [s for s in services if s.name != "smithers" or s.pid or (answer and "smithers" in answer.replacements)]
+    # The others are not down when nobody has asked for them.
+    wanted = (*EVERY_PART, "temporal-ui", *(answer.replacements if answer else ()))
+    return [service for service in services if service.pid or service.name in wanted]
 
 
 def _without_secrets(url: str) -> str:

@@ -4,7 +4,6 @@ import asyncio
 import json
 from contextlib import aclosing
 
-import httpx
 import pytest
 
 from activities.turns import Turns
@@ -15,9 +14,15 @@ from domain.errors import Conflict, Unavailable, UsageError
 from domain.history import AgentEvent, ModelAnswered, ModelCalled, ToolCalled, TurnSettled
 from domain.scripted.model import ScriptedModel
 from tests.support.lab import QUESTION, HeldModel
+from tests.support.runtimes import each_runtime
 from tests.support.waiting import eventually
 
 FINDING = {"type": "object", "properties": {"source": {"type": "string"}}, "required": ["source"]}
+
+
+@pytest.fixture(params=each_runtime(RUNTIMES))
+async def agent(lab, request):
+    return await lab.provide(request.param)
 
 
 def repeat_what_was_said(transcript):
@@ -33,7 +38,7 @@ async def test_a_turn_completes_with_a_quoted_finding(lab, agent):
 
 
 async def test_preflight_gives_the_installed_version(lab, agent):
-    package = {"eve": "eve", "flue": "@flue/runtime"}[agent]
+    package = RUNTIMES[agent].protocol.guide.package
     installed = lab.frameworks[agent].app.build / "node_modules" / package / "package.json"
 
     assert await lab.turns.agents[agent].preflight() == json.loads(installed.read_text())["version"]
@@ -61,11 +66,11 @@ async def test_a_wrong_token_is_refused_and_not_repeated_in_the_error(lab, agent
 
 
 async def test_a_framework_refuses_a_message_without_a_token(lab, agent):
-    path = {"eve": "/eve/v1/session", "flue": "/agents/publisher/x"}[agent]
-    async with httpx.AsyncClient(trust_env=False) as client:
-        response = await client.post(lab.frameworks[agent].port.url + path, json={})
-
-    assert response.status_code == 401
+    thread = await lab.thread(agent)
+    await lab.say(thread, "Hello")
+    async with aclosing(RUNTIMES[agent].connect(Endpoint(url=lab.frameworks[agent].port.url, token=""))) as stranger:
+        with pytest.raises(UsageError, match=r"refused our token \(401\)"):
+            await stranger.send(await lab.store.threads.get(thread.id), await lab.queue(thread))
 
 
 async def test_a_cancel_stops_the_framework_and_the_conversation_goes_on(lab, agent):

@@ -12,7 +12,7 @@ from workflows.crash import Crash
 
 async def sweep(lab, folder, subject):
     site = Site(states=folder, logs=folder, api_url=lab.wiring.api_url, secret=lab.wiring.owner_token)
-    steps = CrashSteps(lab.store, {"small": subject}, {}, lab.core.hosts, site, lab.core.conditions).steps()
+    steps = CrashSteps(lab.store, {"small": lambda: subject}, {}, lab.core.hosts, site, lab.core.conditions).steps()
     client, queue = lab.temporal.client, folder.name
     async with temporal_worker(lab.temporal, [Crash], steps, task_queue=queue):
         request = CrashRequest(agents=["small"], sweep=True)

@@ -52,7 +52,7 @@ BROKEN = {
     "floods": ("did not start in 4 s", "flood flood"),
     "hangs": (" 3 s", "I got a request."),
     "dies": ("", "I got a request."),
-    "rubbish": ("reply is not JSON", "I got a request."),
+    "rubbish": ("not JSON", "I got a request."),
 }
 
 

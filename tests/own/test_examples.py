@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pytest
 
-from adapters.provisioning.apps import App
 from deploy.runtimes import RUNTIMES
 from tests.own.conftest import cells
 
@@ -19,7 +18,7 @@ THE_FIX = re.compile(r"^( *).* (?:#|//) The fix: (.*)$", re.MULTILINE)
 def copy_of(name, folder, tools):
     shutil.copytree(ROOT / "examples" / f"refund-{name}", folder, ignore=shutil.ignore_patterns("node_modules"))
     if name in RUNTIMES:
-        installed = App(RUNTIMES[name], tools).build / "node_modules"
+        installed = RUNTIMES[name].app(tools).build / "node_modules"
         for package, version in json.loads((folder / "package.json").read_text())["dependencies"].items():
             assert json.loads((installed / package / "package.json").read_text())["version"] == version
         (folder / "node_modules").symlink_to(installed)

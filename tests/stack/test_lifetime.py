@@ -10,7 +10,7 @@ import psutil
 from adapters.processes.child import Child
 from adapters.processes.ports import LOOPBACK, Port
 from adapters.temporal.server import temporal_command
-from deploy.runtimes import RUNTIMES
+from deploy.runtimes import BASELINE
 from tests.support.cli import ended
 from tests.support.lab import Server
 from tests.support.postgres import new_database
@@ -84,7 +84,7 @@ async def test_a_taken_port_is_no_error_and_down_stops_everything(stopped):
 async def test_each_embedded_part_can_be_replaced_by_its_variable(stopped, tools, postgres, tmp_path):
     api = Port()
     api.release()
-    frameworks = [Server.of(runtime, tools, tmp_path, api.url) for runtime in RUNTIMES.values()]
+    frameworks = [Server.of(runtime, tools, tmp_path, api.url) for runtime in BASELINE.values()]
     frameworks.append(Server.smithers(tools, tmp_path, api.url))
     temporal, ui = Port(), Port()
     server = Child("temporal", temporal_command(tools, tmp_path / "t", temporal, ui), tmp_path / "t.log")

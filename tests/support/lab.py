@@ -11,12 +11,11 @@ from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 from adapters.processes.child import Child
 from adapters.processes.ports import LOOPBACK, Port
 from adapters.processes.subject import Launch
-from adapters.provisioning.apps import App
 from adapters.smithers.client import Smithers
 from adapters.smithers.server import HEALTH_PATH, SmithersApp
 from adapters.temporal.server import temporal_command
 from deploy.core import open_core
-from deploy.runtimes import RUNTIMES
+from deploy.runtimes import BASELINE, RUNTIMES
 from deploy.server import serving
 from deploy.stack.messages import Wiring
 from deploy.worker import build_worker
@@ -61,23 +60,26 @@ class Server:
         self.log = folder / f"{name}.log"
         self.endpoint = Endpoint(url=self.port.url, token=secrets.token_hex(16), patience_s=30)
         outlast = Endpoint(url=api_url, token=self.endpoint.token)
-        self._command = app.command(Launch(folder / name, self.port, self.endpoint.token, outlast), **options)
+        self._launch = Launch(folder / name, self.port, self.endpoint.token, outlast)
+        self._options = options
+        self.child = None
         self._health_path = health_path
 
     @classmethod
     def of(cls, runtime, tools, folder, api_url):
-        return cls(runtime.name, App(runtime, tools), runtime.health_path, folder, api_url)
+        return cls(runtime.name, runtime.app(tools), runtime.health_path, folder, api_url)
 
     @classmethod
     def smithers(cls, tools, folder, api_url):
         return cls("smithers", SmithersApp(tools.cache), HEALTH_PATH, folder, api_url, resume_at_boot=True)
 
     async def start(self):
-        self.child = Child(self.app.name, self._command, self.log)
+        self.child = Child(self.app.name, self.app.command(self._launch, **self._options), self.log)
         await self.child.until(lambda: self.port.serves(self._health_path))
 
     async def kill(self):
-        await self.child.stop()
+        if self.child:
+            await self.child.stop()
 
     async def restart(self):
         await self.kill()
@@ -95,6 +97,13 @@ class Lab:
         self.models = models
         self.smithers = smithers
         self.orchestrators = {"temporal": core.temporal, "smithers": smithers_client}
+
+    async def provide(self, agent):
+        """Install and start a runtime that is not of the baseline."""
+        if (server := self.frameworks[agent]).child is None:
+            await server.app.install()
+            await server.start()
+        return agent
 
     async def thread(self, agent, model=None, output_schema=None, settings=None, **conditions):
         conditions |= {"model": settings} if settings else {}
@@ -148,7 +157,9 @@ async def open_lab(settings, tools, database_url, folder):
         command = temporal_command(tools, folder / "temporal", temporal_port, ui_port)
         server = Child("temporal", command, folder / "temporal.log")
         running.push_async_callback(server.stop)
-        await asyncio.gather(server.until(ui_port.accepts), *(f.start() for f in (*frameworks.values(), smithers)))
+        await asyncio.gather(
+            server.until(ui_port.accepts), *(f.start() for f in (*map(frameworks.get, BASELINE), smithers))
+        )
         for framework in (*frameworks.values(), smithers):
             running.push_async_callback(framework.kill)
 

@@ -6,17 +6,16 @@ from pathlib import Path
 
 import pytest
 
-from adapters.provisioning.apps import App
 from adapters.provisioning.bundle import Bundle
-from adapters.smithers.server import SmithersApp
-from deploy.runtimes import RUNTIMES
+from deploy.runtimes import RUNTIMES, bundle_of
+from tests.support.runtimes import each_runtime
 
 
-@pytest.mark.parametrize("name", [*RUNTIMES, "smithers"])
+@pytest.mark.parametrize("name", [*each_runtime(name for name in RUNTIMES if "+" not in name), "smithers"])
 async def test_the_app_has_no_type_error(tools, tmp_path, name):
     compiler = Bundle("typescript", Path(__file__).with_name("compiler"), tools)
     await compiler.install()
-    app = App(RUNTIMES[name], tools) if name in RUNTIMES else SmithersApp(tools.cache)
+    await (app := bundle_of(name, tools)).install()
     modules = compiler.build / "node_modules"
     options = {
         **dict.fromkeys(["strict", "noEmit", "skipLibCheck", "resolveJsonModule", "allowImportingTsExtensions"], True),
