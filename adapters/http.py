@@ -52,9 +52,8 @@ class Service:
         try:
             return load_agent_json(text)
         except ValueError:
-            raise BadReply(
-                f"{self.name}'s reply is outside its protocol, and not JSON: {shorten(self._public(text[:1000]), 200)!r}."
-            ) from None
+            shown = shorten(self._public(text)[:1000], 200)
+            raise BadReply(f"{self.name}'s reply is outside its protocol, and not JSON: {shown!r}.") from None
 
     @asynccontextmanager
     async def stream(
