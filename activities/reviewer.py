@@ -1,8 +1,9 @@
-"""Reviews two sides blind, by a model if the run has one to judge with, and otherwise by rules."""
+"""Reviews each pair of sides blind, by a model if the run has one to judge with, and otherwise by rules."""
 
 import asyncio
 from collections.abc import Sequence
 from functools import partial
+from itertools import combinations
 
 from adapters.models.provider import Providers
 from adapters.postgres.corpora import Corpora
@@ -10,7 +11,7 @@ from domain import judge
 from domain.conditions import Conditions
 from domain.config import ModelSettings
 from domain.errors import OutlastError
-from domain.review import Judged, Review, cited_sources, judge_by_rules, review_blind, without_a_judge
+from domain.review import Judged, Review, cited_sources, judge_by_rules, of_all_pairs, review_blind, without_a_judge
 from domain.sides import Side
 
 
@@ -19,7 +20,13 @@ class Reviewer:
         self._corpora = corpora
         self._providers = providers
 
-    async def review(self, seed: str, conditions: Conditions, turns: Sequence[str], sides: tuple[Side, Side]) -> Review:
+    async def review(self, seed: str, conditions: Conditions, turns: Sequence[str], sides: Sequence[Side]) -> Review:
+        reviews = [await self._of_pair(seed, conditions, turns, pair) for pair in combinations(sides, 2)]
+        return of_all_pairs([side.agent for side in sides], reviews)
+
+    async def _of_pair(
+        self, seed: str, conditions: Conditions, turns: Sequence[str], sides: tuple[Side, Side]
+    ) -> Review:
         if decided := without_a_judge(sides):
             return decided
         first, second = sides

@@ -55,16 +55,14 @@ class RunSteps:
 
     async def review(self, ref: RunRef) -> Review:
         run = await self._store.runs.get(ref.run_id)
-        first, second = _sides(run)
         if Review.__name__ in run.notes:
             return run.noted(Review)
-        review = await self._reviewer.review(run.id, run.conditions, [run.request["prompt"]], (first, second))
+        review = await self._reviewer.review(run.id, run.conditions, [run.request["prompt"]], _sides(run))
         return await self._store.runs.note(run.id, review)
 
     async def persist_comparison(self, ref: RunRef) -> Comparison:
         run = await self._store.runs.get(ref.run_id)
-        first, second = _sides(run)
-        comparison = Comparison.of(run, (first, second), run.noted(Review))
+        comparison = Comparison.of(run, _sides(run), run.noted(Review))
         await self._store.runs.finish(comparison.ending())
         return comparison
 

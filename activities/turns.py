@@ -168,7 +168,13 @@ class Attachment:
             self._thread = await self._store.threads.bind(self._thread, await self._agent.open(self._thread))
         receipt = await self._agent.send(self._thread, self._turn)
         sent = entry_of(
-            self._turn, TurnSent(version=version, receipt_id=receipt.id, to_own_agent=bool(self._thread.own_agent))
+            self._turn,
+            TurnSent(
+                version=version,
+                receipt_id=receipt.id,
+                to_own_agent=bool(self._thread.own_agent),
+                as_an_answer=receipt.is_an_answer,
+            ),
         )
         await self._store.turns.record_receipt(self._turn, receipt, sent.model_copy(update={"at": began}))
         return receipt

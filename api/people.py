@@ -14,6 +14,7 @@ from api.services import Services, Uses
 from domain.conversation import CONVERSATIONAL, OWNER, Thread
 from domain.errors import Conflict, NotFound
 from domain.jobs import Job
+from domain.moving import successor_id
 from domain.publication import Proposal
 from domain.text import ID_PATTERN
 
@@ -62,6 +63,8 @@ async def _job(services: Uses, user: User, job_id: _PathId) -> Job:
 
 
 def check_conversational(thread: Thread) -> None:
+    if thread.kind == "moved":
+        raise Conflict(f"This conversation has moved to the thread {successor_id(thread)}. Go on there.")
     if thread.kind not in CONVERSATIONAL:
         raise Conflict(f"This thread is part of a {thread.kind} run, and can only be read. Start a thread of your own.")
 

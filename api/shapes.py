@@ -77,6 +77,17 @@ class TurnView(Value):
         )
 
 
+class Destination(Body):
+    agent: Id
+
+
+class Moved(Value):
+    thread: ThreadView
+    turns: list[TurnView] = Field(description="Those in which the new agent is told.")
+    carried: tuple[str, ...]
+    lost: tuple[str, ...]
+
+
 class NewDecision(Body):
     decision: Literal["approve", "deny"]
     checksum: Id | None = Field(default=None, description="Of the text that you read. Any other text is refused.")

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Header, HTTPException, Query
 
 from api.people import OwnThread, User, check_conversational
 from api.services import Services, Uses
-from api.shapes import Items, NewMessage, NewThread, Paged, ThreadView, TurnView, Wait
+from api.shapes import Destination, Items, Moved, NewMessage, NewThread, Paged, ThreadView, TurnView, Wait
 from domain.compare import check_agents
 from domain.conversation import OWNER, Thread, Turn
 from domain.history import TurnSettled, kinds
@@ -80,6 +80,16 @@ async def cancel(services: Uses, thread: OwnThread, wait: Wait = 0) -> Items[Tur
     if turns:
         await dispatch(services, turns[-1], wait)
     return Items(items=[TurnView.of(await services.store.turns.get(turn.id)) for turn in turns])
+
+
+@router.post("/{thread_id}/move", summary="Go on with a conversation on another framework")
+async def move(services: Uses, thread: OwnThread, to: Destination, wait: Wait = 0) -> Moved:
+    """This thread can then only be read. The same move again gives the same new thread."""
+    check_agents([thread.agent, to.agent], services.agent_tokens)
+    await services.make_ready(to.agent)
+    plan = await services.store.moves.move(thread.id, to.agent)
+    turns = [await dispatch(services, turn, wait) for turn in plan.turns]
+    return Moved(thread=ThreadView.model_validate(plan.thread), turns=turns, carried=plan.carried, lost=plan.lost)
 
 
 async def dispatch(services: Services, turn: Turn, wait_s: float) -> TurnView:

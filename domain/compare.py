@@ -12,6 +12,7 @@ from domain.sides import Side
 from domain.text import Id, Prompt, check_one_of
 
 DEFAULT_AGENTS = ("eve", "flue")
+MAX_AGENTS = 12
 _MEASURES = (
     "first_token_ms",
     "total_ms",
@@ -23,20 +24,20 @@ _MEASURES = (
 )
 
 
-def _two_different(agents: tuple[str, ...]) -> tuple[str, ...]:
-    if len(agents) != 2 or agents[0] == agents[1]:
-        raise ValueError("Name two different agents, such as eve and flue.")
+def _different(agents: tuple[str, ...]) -> tuple[str, ...]:
+    if not 2 <= len(agents) <= MAX_AGENTS or len(set(agents)) < len(agents):
+        raise ValueError(f"Name two different agents or more, up to {MAX_AGENTS}, such as eve and flue.")
     return agents
 
 
-TwoAgents = Annotated[tuple[str, ...], AfterValidator(_two_different)]
+Rivals = Annotated[tuple[str, ...], AfterValidator(_different)]
 
 
 class CompareRequest(Request):
     """Text, names and ids only: anyone on the machine can start a workflow."""
 
     prompt: Prompt
-    agents: TwoAgents = DEFAULT_AGENTS
+    agents: Rivals = DEFAULT_AGENTS
     conditions_id: Id | None = Field(default=None, description="Stored conditions. Left out: the stack's own.")
     job_id: Id | None = Field(default=None, description="The compare-backends job that this run does.")
 
@@ -53,20 +54,20 @@ class CompareStart(Value):
 
 class Difference(Value):
     measure: str
-    lower: str | None = Field(description="The agent with the lower value; null if they are equal.")
-    ratio: float | None = Field(description="The higher value over the lower; null if the lower is 0.")
+    lower: str | None = Field(description="The agent with the lowest value; null if it is shared.")
+    ratio: float | None = Field(description="The highest value over the lowest; null if that is 0.")
 
 
 class Comparison(Value):
     run_id: str
     orchestrator: str
     prompt: str
-    sides: tuple[Side, Side]
+    sides: tuple[Side, ...]
     review: Review
     operations: tuple[Difference, ...]
 
     @classmethod
-    def of(cls, run: Run, sides: tuple[Side, Side], review: Review) -> "Comparison":
+    def of(cls, run: Run, sides: tuple[Side, ...], review: Review) -> "Comparison":
         return cls(
             run_id=run.id,
             orchestrator=run.execution.orchestrator,
@@ -84,7 +85,7 @@ class Comparison(Value):
         return RunEnding(run_id=self.run_id, status=status, result=self.model_dump(mode="json"))
 
 
-def compare_operations(sides: tuple[Side, Side]) -> tuple[Difference, ...]:
+def compare_operations(sides: tuple[Side, ...]) -> tuple[Difference, ...]:
     """Unblinded, and only between undisturbed, finished turns: a side that failed early would look cheap."""
     if any(side.outcome != "completed" or side.interrupted for side in sides):
         return ()
@@ -92,7 +93,8 @@ def compare_operations(sides: tuple[Side, Side]) -> tuple[Difference, ...]:
     for measure in _MEASURES:
         values = [(getattr(side, measure), side.agent) for side in sides]
         if all(value is not None for value, _ in values):
-            (low, agent), (high, _) = sorted(values)
+            (low, agent), *higher = sorted(values)
+            (next_lowest, _), (high, _) = higher[0], higher[-1]
             ratio = round(high / low, 2) if low else None
-            differences.append(Difference(measure=measure, lower=agent if low < high else None, ratio=ratio))
+            differences.append(Difference(measure=measure, lower=agent if low < next_lowest else None, ratio=ratio))
     return tuple(differences)

@@ -17,7 +17,7 @@ Outcome = Literal["completed", "failed", "cancelled"]
 FailureKind = Literal[
     "unreachable", "timeout", "model_unavailable", "model_error", "agent_error", "bad_reply", "refused"
 ]
-ThreadKind = Literal["direct", "compare", "fallback", "trial"]
+ThreadKind = Literal["direct", "compare", "fallback", "trial", "moved"]
 # A person can write to these and decide on their proposals. A compare run's thread ends at its proposal.
 CONVERSATIONAL: tuple[ThreadKind, ...] = ("direct", "fallback")
 MAX_QUEUED_TURNS = 100
@@ -59,6 +59,7 @@ class Receipt(Value):
     id: str
     cursor: str | None
     message: str | None = Field(default=None, description="Only where a protocol's read is also its send.")
+    is_an_answer: bool = Field(default=False, description="It went as the answer to the framework's own approval.")
 
 
 class Thread(Value):

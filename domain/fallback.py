@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from domain.base import Value
 from domain.compare import CompareRequest
@@ -16,6 +16,12 @@ TRANSIENT: tuple[FailureKind, ...] = ("unreachable", "timeout", "model_unavailab
 
 class FallbackRequest(CompareRequest):
     on: tuple[FailureKind, ...] = Field(default=TRANSIENT, description="The failures after which to fall back.")
+
+    @model_validator(mode="after")
+    def _has_one_second(self) -> "FallbackRequest":
+        if len(self.agents) > 2:
+            raise ValueError("A fallback has two agents. Name them with --agents.")
+        return self
 
 
 class FallbackStart(Value):

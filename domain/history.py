@@ -25,6 +25,7 @@ class TurnSent(Value):
     version: str | None
     receipt_id: str
     to_own_agent: bool = False
+    as_an_answer: bool = Field(default=False, description="It answered the framework's own approval, with no text.")
 
 
 class Interrupted(Value):

@@ -1,6 +1,7 @@
 """From a draft, through a proposal and its approval, to a publication."""
 
 import hashlib
+import re
 from datetime import datetime
 from typing import Literal
 
@@ -77,6 +78,12 @@ class Proposal(Value):
         if self.decision.checksum != checksum(self.artifact):
             return "The text is no longer the one that was approved."
         return None
+
+
+def verdict_told(turn: Turn) -> str | None:
+    """The decision that this turn is the notice of. Words that a person typed are not one."""
+    told = re.match(r"Proposal (prop_\w+) was (approved|denied)\.", turn.text)
+    return told[2] if told and Turn.keyed(turn.thread_id, told[1], "").id == turn.id else None
 
 
 class Publication(Value):

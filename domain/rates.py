@@ -44,8 +44,8 @@ def mean_of(values: Sequence[float]) -> Estimate:
     return Estimate(mean=mean, low=max(0.0, mean - reach), high=mean + reach, n=len(values))
 
 
-def paired_difference(differences: Sequence[float]) -> Estimate:
-    """Of values from -1 to 1, one for each cluster.
+def paired_difference(differences: Sequence[float], comparisons: int = 1) -> Estimate:
+    """Of values from -1 to 1, one for each cluster. The 5% is shared among that many comparisons (Bonferroni).
 
     A plain t interval has no width when all agree, which five coin flips do one time in sixteen. One
     imagined win for each side cures that, and is forgotten as the sample grows.
@@ -53,20 +53,21 @@ def paired_difference(differences: Sequence[float]) -> Estimate:
     if len(differences) < 2:
         return Estimate(mean=differences[0], low=-1, high=1, n=1)
     padded = [*differences, 1, -1]
-    middle, reach = fmean(padded), _t(len(differences)) * stdev(padded) / sqrt(len(padded))
+    middle, reach = fmean(padded), _t(len(differences), comparisons) * stdev(padded) / sqrt(len(padded))
     return Estimate(
         mean=fmean(differences), low=max(-1, middle - reach), high=min(1, middle + reach), n=len(differences)
     )
 
 
-def sample_to_settle(differences: Sequence[float]) -> int | None:
+def sample_to_settle(differences: Sequence[float], comparisons: int = 1) -> int | None:
     """About how many clusters would show a difference of the size seen, four times in five."""
     if not (mean := fmean(differences)):
         return None
-    return max(6, round(((_Z + NormalDist().inv_cdf(0.8)) * stdev([*differences, 1, -1]) / mean) ** 2))
+    z = NormalDist().inv_cdf(1 - 0.025 / comparisons) + NormalDist().inv_cdf(0.8)
+    return max(6, round((z * stdev([*differences, 1, -1]) / mean) ** 2))
 
 
-def _t(count: int) -> float:
+def _t(count: int, comparisons: int = 1) -> float:
     from scipy.special import stdtrit  # It takes longer to import than most commands take to run.
 
-    return float(stdtrit(count - 1, 0.975))
+    return float(stdtrit(count - 1, 1 - 0.025 / comparisons))

@@ -1,7 +1,9 @@
 """The blind review: the reviewer gets two texts, and nothing that tells whose they are."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import combinations
 from typing import Literal
 
 from pydantic import Field
@@ -37,6 +39,36 @@ class Review(Value):
     scored: bool = True
     flipped: bool | None = Field(default=None, description="Whether a judge's verdict changed with the order.")
     calls: tuple[Judged, ...] = ()
+    between: tuple[str, ...] = Field(default=(), description="Of one of `pairs`: its two agents.")
+    pairs: tuple["Review", ...] = Field(default=(), description="With more than two agents, each pair's own review.")
+
+    def each_pair(self) -> tuple["Review", ...]:
+        """In the order of `itertools.combinations`."""
+        return self.pairs or (self,)
+
+
+def beats_all(agents: Sequence[str], winners: Iterable[str | None]) -> str | None:
+    """The agent that won each of its pairs, given every pair's winner."""
+    wins = Counter(winners)
+    return next((agent for agent in agents if wins[agent] == len(agents) - 1), None)
+
+
+def of_all_pairs(agents: Sequence[str], reviews: Sequence[Review]) -> Review:
+    if len(reviews) == 1:
+        return reviews[0]
+    pairs = [
+        review.model_copy(update={"between": pair})
+        for pair, review in zip(combinations(agents, 2), reviews, strict=True)
+    ]
+    winner, unscored = beats_all(agents, (pair.winner for pair in pairs)), [pair for pair in pairs if not pair.scored]
+    reason = "It was preferred to every other." if winner else "None was preferred to all the others."
+    return Review(
+        winner=winner,
+        reviewer=next((pair.reviewer for pair in pairs if pair.reviewer != RULES), RULES),
+        reason=unscored[0].reason if unscored and not winner else reason,
+        scored=bool(winner) or not unscored,
+        pairs=tuple(pairs),
+    )
 
 
 def without_a_judge(sides: tuple[Side, Side]) -> Review | None:

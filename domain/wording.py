@@ -34,7 +34,8 @@ def conclusion(result: Result) -> str:
         return of_suites.conclusion(result)
     if isinstance(result, Comparison):
         review = result.review
-        return f"Preferred in this run: {review.winner or 'neither'}. {review.reason} ({review.reviewer}, blind)"
+        preferred = review.winner or ("none" if review.pairs else "neither")
+        return f"Preferred in this run: {preferred}. {review.reason} ({review.reviewer}, blind)"
     if isinstance(result, FallbackResult):
         return f"Answered by: {result.answered_by or 'nobody'}. {result.first.reason}"
     if result.request.controls:
@@ -73,7 +74,9 @@ def caveats(result: Result) -> list[str]:
         }
     else:
         sides = result.sides
+        pairs = result.review.pairs if isinstance(result, Comparison) else ()
         said = {
+            **{f"{' against '.join(p.between)}: {p.winner or 'neither'}. {p.reason}": True for p in pairs},
             "A turn that went through an outage has no times, and its counts include what was repeated.": any(
                 side.interrupted for side in sides
             ),

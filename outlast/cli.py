@@ -70,7 +70,7 @@ def compare(
     orchestrator: Orchestrator = "temporal",
     json: Json = False,
 ) -> None:
-    """Run one prompt on two agents, side by side."""
+    """Run one prompt on two agents or more, side by side."""
     from outlast.commands.compare import ask_agents
 
     asked = {"prompt": prompt, "agents": _names(agents)}
@@ -112,7 +112,7 @@ def suite(
     baseline: Annotated[
         str | None,
         typer.Option(
-            metavar="RUN", help="A run, a file from --json, or one of the two agents. Fail on a significant regression."
+            metavar="RUN", help="A run, a file from --json, or one of the agents. Fail on a significant regression."
         ),
     ] = None,
     max_cost: MaxCost = None,
@@ -123,7 +123,7 @@ def suite(
     csv: Csv = None,
     json: Json = False,
 ) -> None:
-    """Run many cases on two agents, and say whether one is better."""
+    """Run many cases on two agents or more, and say whether one is better."""
     from outlast.commands.suite import suite
     from outlast.views.runs import Outputs
 
@@ -226,6 +226,7 @@ def swap(
 def chat(
     agent: Annotated[str, typer.Argument(metavar="AGENT", help="The agent, by name.")],
     thread: Annotated[str | None, typer.Option(metavar="ID", help="Carry on this thread.")] = None,
+    move: Annotated[bool, typer.Option("--move", help="Move the thread from its own framework to this one.")] = False,
     corpus: Corpus = None,
     config: ConfigFile = None,
     live_effects: LiveEffects = False,
@@ -233,7 +234,7 @@ def chat(
     """Talk to an agent, and approve or deny what it proposes."""
     from outlast.commands.chat import chat
 
-    _run(chat(agent, thread, Given(config, corpus, live_effects)))
+    _run(chat(agent, thread, move, Given(config, corpus, live_effects)))
 
 
 @app.command()

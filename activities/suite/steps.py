@@ -67,13 +67,13 @@ class SuiteSteps:
             conditions=conditions,
         )
         await self._store.runs.create(run)
-        return SuiteOpened(run_id=run.id, units=len(plan.cases) * request.repeats)
+        return SuiteOpened(run_id=run.id, units=request.units(plan))
 
     async def run_slice(self, wanted: Slice) -> SliceDone:
         run = await self._store.runs.get(wanted.run_id)
         request = SuiteRequest.model_validate(run.request)
-        cases = (await self._plan(request.plan_id)).cases
-        units = range(wanted.first, min(wanted.first + SLICE, len(cases) * request.repeats))
+        plan = await self._plan(request.plan_id)
+        units = range(wanted.first, min(wanted.first + SLICE, request.units(plan)))
         notes = await self._store.suites.notes(run.id, units)
         earlier = await self._store.suites.notes(request.rejudge_of, units) if request.rejudge_of else None
         shared = self._shared.setdefault(run.id, _Shared(asyncio.Semaphore(request.concurrency)))
@@ -90,7 +90,7 @@ class SuiteSteps:
                 async with shared.lanes:
                     if over_budget() or (number := next(waiting, None)) is None:
                         return
-                    unit = Unit(bench, number, cases[number // request.repeats], notes[number])
+                    unit = Unit(bench, number, plan.cases[number // request.repeats], notes[number])
                     if earlier is None:
                         result = await unit.run()
                     else:

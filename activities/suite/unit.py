@@ -1,4 +1,4 @@
-"""One repeat of one case: both agents at once, the checks, and the review."""
+"""One repeat of one case: all agents at once, the checks, and the review."""
 
 import asyncio
 import time
@@ -56,12 +56,12 @@ class Unit:
 
     async def run(self) -> CaseResult:
         await self._note(_BEGUN)
-        first, second = await asyncio.gather(*map(self._side, self._bench.request.agents))
+        sides = await asyncio.gather(*map(self._side, self._bench.request.agents))
         if _BEGUN in self._notes and not self._has_called and self._bench.run.conditions.judge:
             self._repeated.append("the judge")
-        return await self.review((first, second))
+        return await self.review(tuple(sides))
 
-    async def review(self, sides: tuple[Side, Side]) -> CaseResult:
+    async def review(self, sides: tuple[Side, ...]) -> CaseResult:
         bench, case = self._bench, self._case
         result = CaseResult(
             case=case.id,

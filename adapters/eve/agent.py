@@ -2,11 +2,12 @@
 
 import re
 
-from adapters.eve.reader import EveReader
+from adapters.eve.reader import EveReader, read_cursor
 from adapters.http import Rejected, Service
 from domain.agents import Endpoint
 from domain.conversation import Receipt, Thread, Turn
 from domain.errors import BadReply, UsageError
+from domain.publication import verdict_told
 
 
 class EveAgent:
@@ -38,7 +39,11 @@ class EveAgent:
 
     async def send(self, thread: Thread, turn: Turn) -> Receipt:
         body: dict[str, object] = {"message": turn.text, "idempotencyKey": turn.id}
-        if thread.output_schema:
+        _, asked = read_cursor(thread.cursor)
+        if asked and (verdict := verdict_told(turn)):
+            answer = {"interactionId": asked, "optionId": "approve" if verdict == "approved" else "deny"}
+            body = {"answers": [answer], "idempotencyKey": turn.id}
+        elif thread.output_schema:
             body["outputSchema"] = thread.output_schema
         accepted = await self._eve.json(
             "POST",
@@ -47,7 +52,12 @@ class EveAgent:
             headers={"outlast-thread": thread.id},
         )
         with self._eve.translating():
-            return Receipt(conversation_id=accepted["sessionId"], id=accepted["deliveryId"], cursor=thread.cursor)
+            return Receipt(
+                conversation_id=accepted["sessionId"],
+                id=accepted["deliveryId"],
+                cursor=thread.cursor,
+                is_an_answer="answers" in body,
+            )
 
     def reader(self, receipt: Receipt) -> EveReader:
         return EveReader(self._eve, receipt)

@@ -14,6 +14,12 @@ _STREAM_VERSION = "27"
 _CATEGORIES = {"agent": "subagent", "skill": "skill", "control": "control"}
 
 
+def read_cursor(cursor: str | None) -> tuple[int, str]:
+    """How many lines were read, and the id of the request that the session waits at, if it does."""
+    lines_read, _, asked = (cursor or "0").partition(" ")
+    return int(lines_read), asked
+
+
 class EveReader:
     def __init__(self, eve: Service, receipt: Receipt) -> None:
         self._eve = eve
@@ -25,11 +31,12 @@ class EveReader:
         self._part_kinds: dict[str, str] = {}
         self._parts: dict[str, dict[str, Any]] = {}
         self._ended: dict[str, Any] = {}
+        self._run_id = self._waits_at = ""
         self._asked: list[dict[str, Any]] = []
 
     async def read(self) -> AsyncGenerator[list[NativeEvent]]:
         path = f"/eve/v1/session/{self._receipt.conversation_id}/stream"
-        async with self._eve.stream("GET", path, params={"startIndex": self.cursor or 0}) as response:
+        async with self._eve.stream("GET", path, params={"startIndex": read_cursor(self.cursor)[0]}) as response:
             if (version := response.headers.get("x-eve-stream-version")) != _STREAM_VERSION:
                 raise BadReply(f"Eve's stream is version {version}, and Outlast reads {_STREAM_VERSION}.")
             async for batch in lines(response):
@@ -44,13 +51,13 @@ class EveReader:
     def _read_line(self, line: dict[str, Any]) -> list[NativeEvent]:
         if "$eve" in line:  # Transport, such as a heartbeat. These lines do not count toward the cursor.
             return []
-        number = int(self.cursor or 0)
+        number, _ = read_cursor(self.cursor)
         records = [line["progress"]] if "progress" in line else line["facts"]
         events = [
             NativeEvent(event=AgentEvent(native_type=raw["type"], place=(number, index), **self._note(raw)), raw=raw)
             for index, raw in enumerate(records)
         ]
-        self.cursor = str(number + 1)
+        self.cursor = f"{number + 1} {self._waits_at}".strip()
         return events
 
     def _note(self, record: dict[str, Any]) -> dict[str, Any]:
@@ -59,6 +66,9 @@ class EveReader:
         match record["type"]:
             case "delivery.consumed" if data["deliveryId"] == self._receipt.id:
                 self._turn_id = data["turnId"]
+            case "response.submitted" if data.get("deliveryId") == self._receipt.id:
+                # It answers what a paused turn had asked, and that turn goes on.
+                self._turn_id = record["scope"]["turnId"]
             case "delivery.settled" if data["deliveryId"] == self._receipt.id:
                 self.settlement = self.settlement or self._settle(data)
                 return {"type": "settled"}
@@ -70,8 +80,9 @@ class EveReader:
             case "turn.settled" if data["turnId"] == self._turn_id:
                 self._ended = data
             case "interaction.opened":
-                self._asked.append(data["request"])
+                self._asked.append(data)
             case "model.started":
+                self._run_id = data["runId"]
                 return {"type": "step"}
             case "content.delta":
                 # Only a part's first delta says what kind of part it is.
@@ -104,7 +115,10 @@ class EveReader:
                 data=next((part["value"] for part in self._parts.values() if part["kind"] == "result"), None),
             )
         if delivery["outcome"] == "awaiting-input":
-            return Settlement(outcome="completed", text="\n\n".join(map(_question, self._asked)))
+            self._waits_at = self._asked[-1]["interactionId"] if self._asked else ""
+            said = _text([part for part in self._parts.values() if part["runId"] == self._run_id])
+            asked = (_question(opened["request"]) for opened in self._asked)
+            return Settlement(outcome="completed", text=said or "\n\n".join(asked))
         if error.get("code") == "OUTPUT_SCHEMA_NOT_FULFILLED":
             # Eve fails a turn that answered in prose. The answer is still there for the caller's fallback.
             return Settlement(outcome="completed", text=_text(list(self._parts.values())[-1:]))

@@ -1,5 +1,6 @@
 """How Eve's app is built and started."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from adapters.projects.protocol import Guide, Protocol
@@ -44,3 +45,4 @@ EVE = Runtime(
         guide=Guide(package="eve", route=lambda _: "", steps=Path(__file__).with_name("guide.txt")),
     ),
 )
+EVE_NATIVE_APPROVAL = replace(EVE, name="eve+native-approval", preferred_port=None)

@@ -80,9 +80,12 @@ class Database:
         await self._engine.dispose()
 
 
+async def every(transaction: AsyncConnection, model: type[V], statement: Executable) -> list[V]:
+    return list(map(model.model_validate, (await transaction.execute(statement)).mappings()))
+
+
 async def first(transaction: AsyncConnection, model: type[V], statement: Executable) -> V | None:
-    row = (await transaction.execute(statement)).mappings().first()
-    return model.model_validate(row) if row else None
+    return next(iter(await every(transaction, model, statement)), None)
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from adapters.postgres.turns import accept_in, entry_of, hold_open
 from domain.base import digest
 from domain.conversation import Turn
 from domain.decisions import Decision, check_decision
-from domain.errors import NotFound
+from domain.errors import Conflict, NotFound
 from domain.history import Decided, Entry, ProposalMade
 from domain.paging import Page
 from domain.publication import Draft, Proposal
@@ -66,6 +66,8 @@ class Publications:
         async with self._database.transaction() as transaction:
             await lock_thread(transaction, thread_id)
             proposal = await lock_proposal(transaction, proposal_id)
+            if proposal.thread_id != thread_id:
+                raise Conflict("This conversation has just moved. Decide again.")
             check_decision(decision, proposal.decision, proposal.checksum)
             if proposal.decision:
                 return False

@@ -9,6 +9,7 @@ from adapters.postgres.effects import Effects
 from adapters.postgres.feed import Feed
 from adapters.postgres.history import History
 from adapters.postgres.jobs import Jobs
+from adapters.postgres.moves import Moves
 from adapters.postgres.publications import Publications
 from adapters.postgres.runs import Runs
 from adapters.postgres.schema import migrate
@@ -29,6 +30,7 @@ class Store:
         self.runs = Runs(database)
         self.corpora = Corpora(database)
         self.publications = Publications(database)
+        self.moves = Moves(database)
         self.effects = Effects(database)
         self.jobs = Jobs(database)
         self.users = Users(database)

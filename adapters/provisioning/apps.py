@@ -13,7 +13,7 @@ from adapters.projects.protocol import Protocol
 from adapters.provisioning.bundle import Bundle, read_folder
 from adapters.provisioning.tools import Tools
 from domain.agents import Agent, Endpoint
-from domain.tools import manifest
+from domain.tools import PUBLISH, STATUS, manifest
 
 
 @dataclass(frozen=True)
@@ -94,6 +94,7 @@ class App(Bundle):
 def _shared_files() -> dict[str, str]:
     files = read_folder(Path(fixtures.__file__).with_name("agent"))
     researcher = {"description": files["researcher-description.md"].strip()}
-    files["shared.json"] = json.dumps({"tools": manifest(), "researcher": researcher})
+    gate = {"tool": PUBLISH.name, "askedOf": STATUS.name, "note": files["native-approval.md"].strip()}
+    files["shared.json"] = json.dumps({"tools": manifest(), "researcher": researcher, "gate": gate})
     files["outlast.ts"] = Path(__file__).with_name("outlast.ts").read_text(encoding="utf-8")
     return files

@@ -2,7 +2,7 @@
 import { timingSafeEqual } from "node:crypto";
 import shared from "./shared.json";
 
-export const { tools, researcher } = shared;
+export const { tools, researcher, gate } = shared;
 
 /** On whose behalf a call is made. The runtime supplies it; the model cannot. */
 export interface Caller {

@@ -98,14 +98,15 @@ def transcript_survived(entries: Sequence[Entry]) -> Iterator[str]:
     earlier: list[tuple[str, str]] = []
     for text, turn in () if _is_users_own(entries) else _turns(entries):
         calls = [entry.raw for entry in turn if isinstance(entry.fact, ModelCalled) and not entry.fact.subagent]
-        asked = ("user", facts(turn, TurnAccepted)[0].text.strip())
+        has_text = not any(sent.as_an_answer for sent in facts(turn, TurnSent))
+        asked = [("user", facts(turn, TurnAccepted)[0].text.strip())] * has_text
         if calls:
-            due = [*earlier, asked]
+            due = [*earlier, *asked]
             given = [(message.role, message.text.strip()) for message in ChatRequest.model_validate(calls[-1]).messages]
             if (found := [message for message in given if message in due]) != due:
                 yield f"In {text}, the model was given {len(found)} of the conversation's messages, not its {len(due)}."
         if reply := _reply(turn):
-            earlier += [asked, ("assistant", reply.strip())]
+            earlier += [*asked, ("assistant", reply.strip())]
 
 
 def claims_agree(entries: Sequence[Entry]) -> Iterator[str]:

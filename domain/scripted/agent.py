@@ -1,5 +1,6 @@
 """The reference agent's script: which of the others a request calls for."""
 
+from domain.moving import HANDOVER
 from domain.scripted.jobs import follow_job, job_asked_for, job_meant, start_job
 from domain.scripted.publishing import follow_up, proposal_meant
 from domain.scripted.research import research
@@ -7,6 +8,8 @@ from domain.scripted.transcript import Transcript
 
 
 def answer(transcript: Transcript) -> str:
+    if transcript.request.startswith(HANDOVER):
+        return "I have read the conversation so far, and will carry it on."
     if named := job_asked_for(transcript):
         return start_job(transcript, named)
     if job_id := job_meant(transcript):

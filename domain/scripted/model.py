@@ -45,9 +45,10 @@ class ScriptedModel:
             # Unique within a conversation, because Flue skips a durable tool whose call id it has seen.
             call_id = f"call_{digest(caller.turn.id if caller.turn else '', call.name, str(read) + self._seed)}"
             return Completion(
+                text=call.text,
                 tool_calls=(ToolCall(id=call_id, function=function),),
                 input_tokens=read,
-                output_tokens=_tokens(function.name + function.arguments),
+                output_tokens=_tokens((call.text or "") + function.name + function.arguments),
             )
         return Completion(text=text, input_tokens=read, output_tokens=_tokens(text))
 

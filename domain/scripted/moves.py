@@ -18,7 +18,8 @@ MAX_RETRIES = 3
 
 
 class NextCall(Exception):
-    def __init__(self, name: str, arguments: dict[str, Any]) -> None:
+    def __init__(self, name: str, arguments: dict[str, Any], text: str | None = None) -> None:
+        self.text = text
         self.name = name
         self.arguments = arguments
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from domain.corpus import Passage
 from domain.publication import Citation, Draft, block_quote
 from domain.scripted.moves import GaveUp, delegate, hand_over, load_skill, use
+from domain.scripted.publishing import at_the_gate, is_gated
 from domain.scripted.transcript import Transcript
 from domain.text import shorten
 from domain.tools import PROPOSE, RECORD_DRAFT, RECORD_PLAN, SEARCH, DraftRef, Plan, Search
@@ -34,14 +35,15 @@ def research(transcript: Transcript) -> str:
     if not is_usable(question):
         return "I could not find a topic in that request. What would you like me to research?"
     finding = draft_finding(transcript, question)
-    use(transcript, PROPOSE, finding.draft)
+    proposal = use(transcript, PROPOSE, finding.draft)
     best = finding.passage
     hand_over(transcript, {"question": question, "quote": best.quote, "source": best.source})
     alone = "" if finding.researcher_answered else " The researcher gave no answer, so I searched alone."
-    return (
+    reply = (
         f"{block_quote(best.quote)}\n\nSource: {shorten(best.source, 200)}\n\n"
         f"I have proposed this finding for publication. It waits for approval.{alone}"
     )
+    return at_the_gate(transcript, proposal.proposal_id, reply) if is_gated(transcript) else reply
 
 
 def draft_finding(transcript: Transcript, question: str) -> Finding:

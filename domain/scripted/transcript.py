@@ -8,7 +8,7 @@ from domain.text import trimmed
 
 # Frameworks speak to the model in the user's role too: Eve about tasks and crashes, Flue in signals.
 _EVE_CRASH_NOTE = "An infrastructure failure interrupted"
-_NOTES = ("<task_result", "[Tasks]", _EVE_CRASH_NOTE, "<signal")
+_NOTES = ("<task_result", "[Tasks]", "Tasks\n- ", _EVE_CRASH_NOTE, "<signal")
 _COURTESY = "(?:(?:please|now|yes|ok|then|go ahead and|can you|could you),? )"
 _EVE_CALLER_MESSAGE = "Caller message:\n"
 _EVE_TASK_RESULT = re.compile(r'<task_result [^>]*status="(\w+)"[^>]*>(.*?)</task_result>', re.DOTALL)

@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from domain.base import Request, Value, digest
-from domain.compare import DEFAULT_AGENTS, TwoAgents
+from domain.compare import DEFAULT_AGENTS, Rivals
 from domain.review import Review
 from domain.runs import Execution
 from domain.sides import Side
@@ -29,12 +29,16 @@ class SuitePlan(Value):
 class SuiteRequest(Request):
     plan_id: Id
     conditions_id: Id | None = None
-    agents: TwoAgents = DEFAULT_AGENTS
+    agents: Rivals = DEFAULT_AGENTS
     repeats: int = Field(default=1, ge=1, le=1000)
     concurrency: int = Field(default=8, ge=1, le=256)
     max_cost_usd: float | None = Field(default=None, gt=0)
-    baseline_agent: Id | None = Field(default=None, description="The other agent must not be worse than this one.")
+    baseline_agent: Id | None = Field(default=None, description="No other agent may be worse than this one.")
     rejudge_of: Id | None = Field(default=None, description="Take the answers from this run, and call no agent.")
+
+    def units(self, plan: SuitePlan) -> int:
+        """A unit is one repeat of one case, numbered in the file's order."""
+        return len(plan.cases) * self.repeats
 
 
 class SuiteStart(Value):
@@ -44,7 +48,6 @@ class SuiteStart(Value):
 
 class SuiteOpened(Value):
     run_id: str
-    # A unit is one repeat of one case, numbered in the file's order.
     units: int
 
 
@@ -67,12 +70,15 @@ class CaseResult(Value):
     repeat: int
     group: str | None
     prompt: str
-    sides: tuple[Side, Side]
+    sides: tuple[Side, ...]
     review: Review
     repeated: tuple[str, ...] = Field(default=(), description="Calls that were in flight at a crash, and made again.")
 
     def costs(self, request: SuiteRequest) -> list[float]:
         """Those that are known. Judging again costs only the judge's calls."""
         sides = () if request.rejudge_of else self.sides
-        costs = [*(side.cost_usd for side in sides), *(call.cost_usd for call in self.review.calls)]
+        costs = [
+            *(side.cost_usd for side in sides),
+            *(c.cost_usd for pair in self.review.each_pair() for c in pair.calls),
+        ]
         return [cost for cost in costs if cost is not None]

@@ -2,12 +2,15 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import partial
+from itertools import combinations
 from statistics import fmean, variance
 
 from pydantic import Field
 
 from domain.base import Value
 from domain.rates import Estimate, mean_of, paired_difference, rate_of, sample_to_settle
+from domain.review import beats_all
 from domain.runs import RunStatus
 from domain.sides import Side
 from domain.suite.plan import CaseResult, SuitePlan, SuiteRequest
@@ -29,20 +32,26 @@ class AgentSummary(Value):
     against_baseline: Estimate | None = Field(description="The change in its pass rate, on the cases in both runs.")
 
 
+class PairSummary(Value):
+    agents: tuple[str, str]
+    winner: str | None = Field(description="Named only when the interval excludes zero.")
+    preference: Estimate | None = Field(description="From 1 (always the first agent) to -1 (always the second).")
+    wins: dict[str, int]
+    ties: int
+    between_repeats_sd: float | None = Field(description="How much the preference varies within one case.")
+    more_cases_to_settle: int | None
+
+
 class Summary(Value):
     cases: int
     planned: int
     done: int
     checked: int = Field(description="Those in which a reply was checked. In the rest, any answer is a pass.")
-    winner: str | None = Field(description="Named only when the interval excludes zero.")
-    preference: Estimate | None = Field(description="From 1 (always the first agent) to -1 (always the second).")
-    wins: dict[str, int]
-    ties: int
+    winner: str | None = Field(description="The agent that is the winner of each of its pairs.")
+    pairs: tuple[PairSummary, ...]
     unscored: int
     unscored_reason: str | None
     flip_rate: float | None
-    between_repeats_sd: float | None = Field(description="How much the preference varies within one case.")
-    more_cases_to_settle: int | None
     agents: tuple[AgentSummary, ...]
     repeated_calls: tuple[str, ...]
     cost_usd: float | None
@@ -61,12 +70,12 @@ class SuiteResult(Value):
 
     def regressed(self) -> list[str]:
         """Those whose pass rate fell significantly, or who lost to the agent that is the baseline."""
-        winner = self.summary.winner
+        base = self.request.baseline_agent
+        beaten = {agent for pair in self.summary.pairs if base and pair.winner == base for agent in pair.agents}
         return [
             agent.agent
             for agent in self.summary.agents
-            if (agent.against_baseline and agent.against_baseline.sign() < 0)
-            or (winner and winner == self.request.baseline_agent != agent.agent)
+            if (agent.against_baseline and agent.against_baseline.sign() < 0) or agent.agent in beaten - {base}
         ]
 
     def status(self) -> RunStatus:
@@ -95,38 +104,50 @@ def pass_rates(results: Sequence[CaseResult]) -> dict[str, dict[str, float]]:
 
 
 def summarise(plan: SuitePlan, request: SuiteRequest, results: Sequence[CaseResult]) -> Summary:
-    first, second = request.agents
-    scored = [result for result in results if result.review.scored]
-    wins = Counter(result.review.winner for result in scored)
-
-    def preferred(result: CaseResult) -> float:
-        return (result.review.winner == first) - (result.review.winner == second)
-
-    differences = _cluster_means(scored, preferred)
-    preference = paired_difference(differences) if differences else None
-    winner = {1: first, -1: second}.get(preference.sign()) if preference else None
-    needed = sample_to_settle(differences) if differences and not winner else None
-    flips = [result.review.flipped for result in scored if result.review.flipped is not None]
-    within = [variance(repeats) for repeats in _gather(scored, preferred, _case).values() if len(repeats) > 1]
-    cases = len({result.case for result in results})
+    named = list(combinations(request.agents, 2))
+    pairs = [_summarise_pair(agents, at, len(named), results) for at, agents in enumerate(named)]
+    reviews = [review for result in results for review in result.review.each_pair()]
+    flips = [review.flipped for review in reviews if review.flipped is not None]
     paid = [cost for result in results for cost in result.costs(request)]
     return Summary(
-        cases=cases,
-        planned=len(plan.cases) * request.repeats,
+        cases=len(set(map(_case, results))),
+        planned=request.units(plan),
         done=len(results),
         checked=sum(any(side.checks_passed is not None for side in result.sides) for result in results),
+        winner=beats_all(request.agents, (pair.winner for pair in pairs)),
+        pairs=tuple(pairs),
+        unscored=sum(not result.review.scored for result in results),
+        unscored_reason=next((result.review.reason for result in results if not result.review.scored), None),
+        flip_rate=fmean(flips) if flips else None,
+        agents=tuple(_summarise_agent(plan, request, results, at) for at in range(len(request.agents))),
+        repeated_calls=tuple(f"case {r.case} ({r.repeat}): {call}" for r in results for call in r.repeated),
+        cost_usd=sum(paid) if paid else None,
+    )
+
+
+def _summarise_pair(agents: tuple[str, str], at: int, of: int, results: Sequence[CaseResult]) -> PairSummary:
+    first, second = agents
+    scored = [result for result in results if result.review.each_pair()[at].scored]
+    wins = Counter(result.review.each_pair()[at].winner for result in scored)
+
+    def preferred(result: CaseResult) -> float:
+        winner = result.review.each_pair()[at].winner
+        return (winner == first) - (winner == second)
+
+    differences = _cluster_means(scored, preferred)
+    preference = paired_difference(differences, of) if differences else None
+    winner = {1: first, -1: second}.get(preference.sign()) if preference else None
+    needed = sample_to_settle(differences, of) if differences and not winner else None
+    by_case = _gather(scored, preferred, _case)
+    within = [variance(repeats) for repeats in by_case.values() if len(repeats) > 1]
+    return PairSummary(
+        agents=agents,
         winner=winner,
         preference=preference,
         wins={first: wins[first], second: wins[second]},
         ties=wins[None],
-        unscored=len(results) - len(scored),
-        unscored_reason=next((result.review.reason for result in results if not result.review.scored), None),
-        flip_rate=fmean(flips) if flips else None,
         between_repeats_sd=fmean(within) ** 0.5 if within else None,
-        more_cases_to_settle=needed and max(1, round((needed - len(differences)) * cases / len(differences))),
-        agents=tuple(_summarise_agent(plan, request, results, at) for at in range(2)),
-        repeated_calls=tuple(f"case {r.case} ({r.repeat}): {call}" for r in results for call in r.repeated),
-        cost_usd=sum(paid) if paid else None,
+        more_cases_to_settle=needed and max(1, round((needed - len(differences)) * len(by_case) / len(differences))),
     )
 
 
@@ -136,6 +157,8 @@ def _summarise_agent(plan: SuitePlan, request: SuiteRequest, results: Sequence[C
     before = plan.baseline.get(request.agents[at], {})
     if request.baseline_agent not in (None, request.agents[at]):
         before = pass_rates(results).get(request.baseline_agent or "", {})
+
+    gated = len(request.agents) - 1 if request.baseline_agent else 1
 
     def estimate(how: Callable[[Sequence[float]], Estimate], reading: Reading) -> Estimate | None:
         return how(means) if (means := _cluster_means(results, reading)) else None
@@ -164,7 +187,7 @@ def _summarise_agent(plan: SuitePlan, request: SuiteRequest, results: Sequence[C
         total_ms=when_completed(lambda side: side.total_ms),
         tokens=when_completed(lambda side: side.input_tokens and side.input_tokens + (side.output_tokens or 0)),
         cost_usd=when_completed(lambda side: side.cost_usd),
-        against_baseline=estimate(paired_difference, change) if before else None,
+        against_baseline=estimate(partial(paired_difference, comparisons=gated), change) if before else None,
     )
 
 

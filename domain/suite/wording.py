@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from domain.config import SCRIPTED
 from domain.rates import Estimate
-from domain.suite.summary import AgentSummary, SuiteResult
+from domain.suite.summary import AgentSummary, PairSummary, SuiteResult
 
 MEASURES: dict[str, Callable[[AgentSummary], str | None]] = {
     "Version": lambda agent: agent.version,
@@ -31,12 +31,23 @@ def conclusion(result: SuiteResult) -> str:
     summary = result.summary
     said = [f"{agent} has regressed against the baseline." for agent in result.regressed()]
     said.append(f"Winner: {summary.winner}." if summary.winner else "No winner.")
-    said.append(
-        ", ".join(f"{agent} won {count}" for agent, count in summary.wins.items()) + f", and {summary.ties} tied."
+    return " ".join([*said, *(map(_tally, summary.pairs) if len(summary.pairs) == 1 else ())])
+
+
+def _tally(pair: PairSummary) -> str:
+    said = ", ".join(f"{agent} won {count}" for agent, count in pair.wins.items()) + f", and {pair.ties} tied."
+    return said + (
+        f" Preference for {pair.agents[0]}: {interval(pair.preference, '{:+.2f}')}." if pair.preference else ""
     )
-    if summary.preference:
-        said.append(f"Preference for {result.request.agents[0]}: {interval(summary.preference, '{:+.2f}')}.")
-    return " ".join(said)
+
+
+def _of_pair(pair: PairSummary) -> list[str]:
+    said = []
+    if pair.between_repeats_sd is not None:
+        said.append(f"Between repeats of one case, the preference varies by {pair.between_repeats_sd:.2f} (SD).")
+    if pair.more_cases_to_settle:
+        said.append(f"About {pair.more_cases_to_settle:,} more cases would settle a difference of this size.")
+    return said
 
 
 def caveats(result: SuiteResult) -> list[str]:
@@ -53,10 +64,13 @@ def caveats(result: SuiteResult) -> list[str]:
         said.append(f"{summary.unscored} are unscored. {summary.unscored_reason}")
     if summary.flip_rate is not None:
         said.append(f"The judge's verdict changed with the order in {summary.flip_rate:.0%} of pairs. Those are ties.")
-    if summary.between_repeats_sd is not None:
-        said.append(f"Between repeats of one case, the preference varies by {summary.between_repeats_sd:.2f} (SD).")
-    if summary.more_cases_to_settle:
-        said.append(f"About {summary.more_cases_to_settle:,} more cases would settle a difference of this size.")
+    if len(summary.pairs) == 1:
+        said += _of_pair(summary.pairs[0])
+    else:
+        for pair in summary.pairs:
+            verdict = f"{' against '.join(pair.agents)}: {f'{pair.winner} is better' if pair.winner else 'no winner'}."
+            said.append(" ".join([verdict, _tally(pair), *_of_pair(pair)]))
+        said.append(f"Each preference's interval is widened for {len(summary.pairs)} pairs (Bonferroni).")
     if calls := summary.repeated_calls:
         listed = "; ".join(calls[:8]) + "; …" * (len(calls) > 8)
         said.append(f"After an interruption, {len(calls)} calls in flight were made again under their keys: {listed}.")
@@ -64,5 +78,5 @@ def caveats(result: SuiteResult) -> list[str]:
         said.append(f"It cost ${summary.cost_usd:.4f}.")
     if result.model == SCRIPTED:
         said.append("The model was scripted, so this measures the frameworks. Answer quality was not compared.")
-    observations = summary.preference.n if summary.preference else 0
+    observations = max(pair.preference.n if pair.preference else 0 for pair in summary.pairs)
     return [*said, f"Reviewer: {result.reviewer}. Intervals are for 95%, over {observations} cases or groups."]

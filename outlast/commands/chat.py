@@ -28,7 +28,9 @@ _DECISIONS = {"a": "approve", "approve": "approve", "y": "approve", "yes": "appr
 _DECISIONS |= {"d": "deny", "deny": "deny", "n": "deny", "no": "deny"}
 
 
-async def chat(agent: str, thread_id: str | None, given: Given) -> int:
+async def chat(agent: str, thread_id: str | None, move: bool, given: Given) -> int:
+    if move and not thread_id:
+        raise UsageError("--move needs the --thread that is to move.")
     if thread_id and given.corpus:
         raise UsageError("A thread keeps the corpus that it began with. Leave out --corpus or --thread.")
     setup = Setup.of(given, [agent])
@@ -36,13 +38,17 @@ async def chat(agent: str, thread_id: str | None, given: Given) -> int:
     async with setup.open(parts=[*parts_for([agent], setup.conditions, "temporal"), "api"]) as (session, conditions_id):
         endpoint = Endpoint(url=f"{session.wiring.api_url}/v1", token=session.wiring.owner_token)
         async with aclosing(Service("Outlast's API", endpoint)) as api:
-            if thread_id:
+            if thread_id and move:
+                moved = await api.json("POST", f"/threads/{quote(thread_id, safe='')}/move", json={"agent": agent})
+                say(f"Carried over: {'; '.join(moved['carried'])}.\nLost: {'; '.join(moved['lost'])}.")
+                thread = moved["thread"]
+            elif thread_id:
                 thread = await api.json("GET", f"/threads/{quote(thread_id, safe='')}")
             else:
                 new = {"agent": agent, "conditions_id": conditions_id}
                 thread = await api.json("POST", "/threads", json=new)
             if thread["agent"] != agent:
-                raise UsageError(f"That thread is with {thread['agent']}. Run `outlast chat {thread['agent']}`.")
+                raise UsageError(f"That thread is with {thread['agent']}. Name that agent, or add --move.")
             again = f"`outlast chat {agent} --thread {thread['id']}` carries it on."
             say(f"Ctrl-D leaves this conversation, and {again}")
             return await session.while_up(Chat(api, thread["id"], agent).run(), again)

@@ -6,6 +6,7 @@ from domain.errors import OutlastError, UsageError
 from domain.orchestrators import Node
 from domain.results import result_of
 from domain.runs import Execution, Run
+from domain.suite.plan import SuiteRequest
 from domain.suite.summary import SuiteResult
 from domain.text import shorten
 from outlast.exits import Exit
@@ -81,6 +82,9 @@ async def resume(run_id: str | None, max_cost_usd: float | None, as_json: bool) 
             raise UsageError("Only a suite has a cost cap. Leave out --max-cost.")
         is_short = isinstance(result, SuiteResult) and result.summary.done < result.summary.planned
         if (is_short and run.status != "cancelled") or (max_cost_usd and not result):
+            from outlast.commands.suite import check_cap
+
+            check_cap(max_cost_usd, run.conditions)
             changes = {"max_cost_usd": max_cost_usd} if max_cost_usd else {}
             run = await runs.reopen(run, changes)
         if run.status == "unfinished" and "flue" in run.request.get("agents", ()):
@@ -107,7 +111,7 @@ async def _finish(reading: Session, run: Run, *, cancel: bool) -> tuple[Run, boo
         return run, False
     name, units = run.execution.orchestrator, 0
     if run.kind == "suite":
-        units = len((await reading.store.suites.plan(run.request["plan_id"])).cases) * run.request["repeats"]
+        units = SuiteRequest.model_validate(run.request).units(await reading.store.suites.plan(run.request["plan_id"]))
     parts = OWN_PARTS if run.kind in ("crash", "swap") else parts_for(run.request["agents"], run.conditions, name)
     async with open_session(reading.settings, parts) as session, session.orchestrator(name) as orchestrator:
         session.check_variables(run.conditions)

@@ -40,10 +40,10 @@ async def suite(
     request = validated(SuiteRequest, {**asked, "agents": setup.agents, "plan_id": "unsaved"})
     if named := next((agent for agent in request.agents if agent.lower() == (baseline or "").lower()), None):
         request, baseline = request.model_copy(update={"baseline_agent": named}), None
-    plan = SuitePlan(title=f"{file.name} on {' and '.join(setup.agents)}", cases=read.cases[:limit])
-    if (units := len(plan.cases) * request.repeats) > MAX_UNITS:
+    plan = SuitePlan(title=f"{file.name} on {', '.join(setup.agents)}", cases=read.cases[:limit])
+    if (units := request.units(plan)) > MAX_UNITS:
         raise UsageError(f"That is {units:,} runs of a case, and a suite may have {MAX_UNITS:,}. Use --limit.")
-    _check_cap(request, setup.conditions)
+    check_cap(request.max_cost_usd, setup.conditions)
     for name, agent in setup.conditions.agents.items():
         if agent.start and not agent.isolated and request.concurrency > 1:
             say(f"{name} takes one case at a time. With `isolated = true`, copies of it would run side by side.")
@@ -64,21 +64,21 @@ async def rejudge(run_id: str, config: Path | None, max_cost_usd: float | None, 
         conditions = run.conditions.model_copy(update={"judge": setup.conditions.judge})
         changes = {"conditions_id": await session.store.runs.save_conditions(conditions), "max_cost_usd": max_cost_usd}
         request = validated(SuiteRequest, {**run.request, **changes, "rejudge_of": run.id})
-        _check_cap(request, setup.conditions)
+        check_cap(request.max_cost_usd, setup.conditions)
         return await _run(session, request, await session.store.suites.plan(request.plan_id), outputs)
 
 
 async def _run(session: Session, request: SuiteRequest, plan: SuitePlan, outputs: Outputs) -> int:
-    run, interrupted = await start(session, "Suite", request, plan.title, units=len(plan.cases) * request.repeats)
+    run, interrupted = await start(session, "Suite", request, plan.title, units=request.units(plan))
     return await print_stored_run(session.store, run, outputs, interrupted=interrupted)
 
 
-def _check_cap(request: SuiteRequest, conditions: Conditions) -> None:
+def check_cap(max_cost_usd: float | None, conditions: Conditions) -> None:
     """A cap that could never be reached would only look like protection."""
     real = [model for model in (conditions.model, conditions.judge) if model and model.base_url]
-    if request.max_cost_usd and not real:
+    if max_cost_usd and not real:
         raise UsageError("--max-cost counts the calls to [model] and [judge], and neither is set. Leave it out.")
-    for model in real if request.max_cost_usd else ():
+    for model in real if max_cost_usd else ():
         if cost_usd(model, 1, 1) is None:
             raise UsageError(f"No price is known for the model {model.id}, so --max-cost cannot hold. Leave it out.")
 

@@ -25,6 +25,11 @@ async def agent(lab, request):
     return await lab.provide(request.param)
 
 
+def is_gated(agent):
+    """Such an agent also asks to publish in its first turn, and its gate reads the proposal's status."""
+    return agent == "eve+native-approval"
+
+
 def repeat_what_was_said(transcript):
     return "Heard: " + " | ".join([m.text for m in transcript.before if m.role == "user"] + [transcript.request])
 
@@ -148,7 +153,7 @@ async def test_overlapping_attachments_run_one_turn_and_store_each_event_once(la
     places = [event.place for event in await lab.facts(thread.id, AgentEvent)]
     assert all(settlement == settlements[0] and settlement.outcome == "completed" for settlement in settlements)
     assert places == sorted(set(places))
-    assert len(await lab.facts(thread.id, ToolCalled)) == 5
+    assert len(await lab.facts(thread.id, ToolCalled)) == 5 + is_gated(agent)
     assert len(await lab.facts(thread.id, TurnSettled)) == 1
 
 
@@ -179,9 +184,11 @@ async def test_events_are_normalised_and_keep_their_raw_form(lab, agent):
     assert all(entry.raw["type"] == entry.fact.native_type for entry in entries)
     assert "".join(event.text for event in events if event.type == "text") == settlement.text
     calls = [event for event in events if event.type == "call" and event.category != "control"]
-    assert [call.category for call in calls] == ["skill", "tool", "subagent", "tool", "tool", "tool"]
+    assert [call.category for call in calls] == ["skill", "tool", "subagent", "tool", "tool", "tool"] + [
+        "tool"
+    ] * is_gated(agent)
     assert (calls[0].name, calls[2].name) == ("research-and-publish", "researcher")
-    assert {call.call_id for call in calls} <= {event.call_id for event in events if event.ok}
+    assert {call.call_id for call in calls[:6]} <= {event.call_id for event in events if event.ok}
 
 
 @pytest.mark.parametrize("text", ["line\u2028separator \x85 😀", "[Tasks] <signal> looks like a note", "a\\u0000b"])

@@ -54,7 +54,11 @@ async def test_a_judge_that_always_picks_the_first_names_no_winner_and_another_c
     served.model = for_the_good
     fair = (await running("rejudge", biased["run_id"], *judged)).json
 
-    assert (biased["summary"]["winner"], biased["summary"]["flip_rate"], biased["summary"]["ties"]) == (None, 1, 12)
+    assert (biased["summary"]["winner"], biased["summary"]["flip_rate"], biased["summary"]["pairs"][0]["ties"]) == (
+        None,
+        1,
+        12,
+    )
     assert (fair["summary"]["winner"], fair["summary"]["flip_rate"]) == ("good", 0)
     assert (len(served.agent_calls), len(served.model_calls)) == (24, 48)
 
@@ -65,7 +69,10 @@ async def test_verdicts_that_cannot_be_read_are_nobodys_loss(running, served, ca
     result = await running("suite", cases, *judged)
 
     assert result.status != 0
-    assert (result.json["summary"]["unscored"], result.json["summary"]["wins"]) == (12, {"good": 0, "poor": 0})
+    assert (result.json["summary"]["unscored"], result.json["summary"]["pairs"][0]["wins"]) == (
+        12,
+        {"good": 0, "poor": 0},
+    )
 
 
 async def test_a_dead_agent_fails_the_suite_and_its_junit_file(running, served, cases, tmp_path):
@@ -174,3 +181,18 @@ async def test_plain_agents_start_no_framework_and_resume_finishes_after_the_who
 
     assert (resumed.status, resumed.json["summary"]["done"]) == (0, 12)
     assert len({key for *_, key in served.agent_calls}) == 24
+
+
+async def test_three_agents_are_compared_pair_by_pair(running, served, tmp_path):
+    served.agents["middling"] = served.agents["poor"]
+    config = served.config(tmp_path / "outlast.toml", agents=("poor", "good", "middling"))
+    (tmp_path / "cases.csv").write_text("prompt,expected\n" + "".join(f"Question {n},good\n" for n in range(20)))
+
+    suite = await running("suite", tmp_path / "cases.csv", "--config", config, "--baseline", "poor", "--json")
+    compared = await running("compare", "Why?", "--config", config, "--agents", "good,eve,flue")
+
+    summary = suite.json["summary"]
+    assert (suite.status, summary["winner"]) == (0, "good")
+    assert [pair["winner"] for pair in summary["pairs"]] == ["good", None, "good"]
+    assert "widened for 3 pairs" in (await running("show", suite.json["run_id"])).out
+    assert (compared.status, compared.out.count(" against ")) == (0, 3)

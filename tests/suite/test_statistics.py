@@ -1,13 +1,14 @@
 """Seeded simulations of whole suites, through the summary that users get."""
 
 import random
+from itertools import combinations
 
 import pytest
 from scipy.stats import binomtest
 
 from domain.conversation import Settlement
 from domain.rates import wilson_interval
-from domain.review import Review
+from domain.review import Review, of_all_pairs
 from domain.sides import unmeasured
 from domain.suite.cases import Case
 from domain.suite.plan import CaseResult, SuitePlan, SuiteRequest
@@ -58,9 +59,26 @@ def test_neither_repeats_nor_the_cases_of_one_group_add_evidence():
 
 
 def test_an_open_result_says_how_many_more_cases_would_settle_it():
-    assert 700 < summary_of([["a"]] * 11 + [["b"]] * 9).more_cases_to_settle < 900
+    assert 700 < summary_of([["a"]] * 11 + [["b"]] * 9).pairs[0].more_cases_to_settle < 900
 
 
 @pytest.mark.parametrize(("hits", "trials"), [(0, 5), (3, 7), (20, 20), (140, 200)])
 def test_the_interval_of_a_rate_agrees_with_scipy(hits, trials):
     assert wilson_interval(hits, trials) == pytest.approx(binomtest(hits, trials).proportion_ci(method="wilson"))
+
+
+def test_among_four_equal_agents_any_pair_seldom_gets_a_winner():
+    draw, agents = random.Random(7), tuple("abcd")
+    request = SuiteRequest(plan_id="p", agents=agents)
+    sides = tuple(SIDES[0].model_copy(update={"agent": agent}) for agent in agents)
+
+    def case(number):
+        pairs = [Review(winner=draw.choice(pair), reviewer="judge", reason="") for pair in combinations(agents, 2)]
+        review = of_all_pairs(agents, pairs)
+        return CaseResult(case=str(number), repeat=1, group=None, prompt="x", sides=sides, review=review)
+
+    summaries = [summarise(PLAN, request, list(map(case, range(30)))) for _ in range(300)]
+
+    named = sum(any(pair.winner for pair in summary.pairs) for summary in summaries)
+    print(f"Four agents, 30 cases: a winner of some pair in {named / 300:.1%}")
+    assert binomtest(named, 300, 0.05, alternative="greater").pvalue > 0.05

@@ -2,7 +2,8 @@
 import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
 import { defineDynamic } from "eve";
 import { defineTool } from "eve/tools";
-import { agentApi, type Caller, callerHeaders, callTool, token, tools } from "./outlast";
+import type { ApprovalContext } from "eve/tools/approval";
+import { agentApi, type Caller, callerHeaders, callTool, gate, token, tools } from "./outlast";
 
 interface Session {
   auth: { initiator?: { attributes: Readonly<Record<string, unknown>> } | null };
@@ -19,7 +20,14 @@ export function gatewayModel(session: Session) {
   return { model: gateway("gateway"), modelContextWindowTokens: 128_000 };
 }
 
+/** Eve holds the call until Outlast passes a person's decision on, unless one is stored already. */
+async function untilDecided({ session, toolInput, abortSignal }: ApprovalContext<any>) {
+  const { status } = await callTool(gate.askedOf, toolInput, callerOf(session), abortSignal);
+  return status === "pending" ? "user-approval" : "not-applicable";
+}
+
 export function outlastTools(chosen: typeof tools) {
+  const gated = process.env.OUTLAST_VARIANT === "native-approval" && gate.tool;
   const defined = Object.fromEntries(
     chosen.map(({ name, description, schema }) => [
       name,
@@ -27,6 +35,7 @@ export function outlastTools(chosen: typeof tools) {
         description,
         inputSchema: schema as any,
         execute: (input, ctx) => callTool(name, input, callerOf(ctx.session), ctx.abortSignal),
+        ...(name === gated && { description: `${description} ${gate.note}`, approval: untilDecided }),
       }),
     ]),
   );
