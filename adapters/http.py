@@ -95,7 +95,9 @@ class Service:
             where = self._url.netloc.decode()
             raise Unavailable(f"{self.name} does not answer at {where}. Is it running?") from error
         except (ValueError, LookupError, TypeError, AttributeError, aiohttp.ClientError) as error:
-            raise BadReply(f"{self.name}'s reply is outside its protocol: {shorten(repr(error), 200)}") from error
+            # Never the error's repr: aiohttp's holds the request, with its headers.
+            said = self._public(f"{type(error).__name__}: {getattr(error, 'message', error)}")
+            raise BadReply(f"{self.name}'s reply is outside its protocol: {shorten(said, 200)}") from error
 
     async def aclose(self) -> None:
         await self._transport.aclose()

@@ -109,7 +109,7 @@ class AgentConfig(Request):
     search_path: str | None = Field(default=None, description="Left out: the command's own PATH.")
     isolated: bool = False
     start_timeout_s: float = Field(default=60, gt=0, le=3600)
-    quiet_s: float = Field(default=0.5, ge=0, le=600, description="A trial's turn is over after this much silence.")
+    quiet_s: float = Field(default=5, ge=0, le=600, description="A trial is over after this much silence.")
 
     @property
     def fixed_port(self) -> int | None:

@@ -10,7 +10,7 @@ from domain.base import Value
 Phase = Literal["before", "during", "after"]
 MODEL, SUBAGENT_MODEL, ANY_CALL = "model", "subagent-model", "any-call"
 # A request to the recording endpoint that no effect's `match` takes.
-UNMATCHED = "unmatched"
+UNMATCHED = "other-request"
 RESERVED_CALLS = (MODEL, SUBAGENT_MODEL, ANY_CALL, UNMATCHED)
 
 

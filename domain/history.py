@@ -148,6 +148,7 @@ class EffectRecorded(Value):
     path: str
     key: str | None
     checksum: str
+    fields: dict[str, str] = Field(default={}, description="A digest of each value of the request, by its place.")
 
 
 class JobChanged(Value):

@@ -3,19 +3,22 @@
 import hashlib
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from urllib.parse import parse_qsl
 
-from domain.base import Json, Value
+from domain.base import Json, Value, digest
 from domain.config import AgentConfig, EffectConfig
 from domain.history import EffectRecorded, Entry
 from domain.json_values import at_path, filled
 from domain.text import load_agent_json, visible
 
 _READS = ("GET", "HEAD", "OPTIONS")
+_MOST_FIELDS = 200
+_ANY_SEGMENT = ("*", "{", ":")
 
 
 class Reply(Value):
@@ -64,6 +67,11 @@ class Sent:
         target = f"{self.method} {self.path} {sorted(parse_qsl(self.query))}\n"
         return hashlib.sha256(target.encode(errors="replace") + content).hexdigest()
 
+    def fields(self) -> dict[str, str]:
+        whole = self.body if isinstance(self.body, dict) else {"(body)": self.body}
+        leaves = _leaves({"(path)": visible(self.path), "(query)": visible(self.query), **whole})
+        return {place: digest(ascii(value)) for place, value in islice(leaves, _MOST_FIELDS)}
+
     def key(self, effect: EffectConfig) -> str | None:
         found = self.headers.get(effect.key.lower()) or at_path(self.body, effect.key)
         return None if found in (None, "") else str(found)
@@ -87,7 +95,12 @@ def take(
     """What becomes of a write, given the thread's earlier ones. `forwarded` is the real service's reply to it."""
     key, checksum, commits = sent.key(effect), sent.checksum, _commits(name, earlier)
     fact = EffectRecorded(
-        effect=name, result="committed", path=visible(sent.path.rstrip("/")), key=key, checksum=checksum
+        effect=name,
+        result="committed",
+        path=visible(sent.path.rstrip("/")),
+        key=key,
+        checksum=checksum,
+        fields=sent.fields(),
     )
     for first, reply in commits:
         if key is not None and first.key == key:
@@ -105,16 +118,26 @@ def take(
 
 
 def look_up(agent: AgentConfig, sent: Sent, earlier: Sequence[Entry]) -> Reply:
-    """The answer to a request that is no effect. A GET of an effect's own path lists what was committed there."""
+    """The answer to a request that is no effect. A GET of an effect's own path gives what was committed there."""
     if (name := effect_for(agent, sent)) and agent.effects[name].reply is not None:
         return Reply(status=agent.effects[name].status, body=agent.effects[name].reply)
     for name, effect in agent.writes.items():
         if sent.is_read and effect.env == sent.variable and _matches(effect, None, sent.path):
             wanted = parse_qsl(sent.query)
             bodies = [reply.body for fact, reply in _commits(name, earlier) if fact.path == sent.path.rstrip("/")]
+            if (effect.match or "").rstrip("/").rpartition("/")[2].startswith(_ANY_SEGMENT):
+                return Reply(status=200, body=bodies[-1]) if bodies else Reply.refusing(404, "There is none yet.")
             found = [body for body in bodies if all(str(at_path(body, k)) in (v, "None") for k, v in wanted)]
             return Reply(status=200, body={"data": found})
     return Reply.refusing(404, f"No effect in outlast.toml has a reply for {sent}. Add one, or correct its `match`.")
+
+
+def _leaves(value: Json, place: str = "") -> Iterator[tuple[str, Json]]:
+    if isinstance(value, dict | list):
+        for name, inner in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _leaves(inner, f"{place}.{name}".removeprefix("."))
+    else:
+        yield place, value
 
 
 def _commits(name: str, entries: Sequence[Entry]) -> list[tuple[EffectRecorded, Reply]]:
@@ -133,7 +156,5 @@ def _matches(effect: EffectConfig, method: str | None, path: str) -> bool:
         bool(pattern)
         and method in (None, wanted_method)
         and len(wanted) == len(given)
-        and all(
-            part == segment or part.startswith(("*", "{", ":")) for part, segment in zip(wanted, given, strict=True)
-        )
+        and all(part == segment or part.startswith(_ANY_SEGMENT) for part, segment in zip(wanted, given, strict=True))
     )

@@ -1,7 +1,7 @@
 """Results in words, the same in the terminal, on a page and in a report."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from domain.compare import Comparison
 from domain.config import SCRIPTED
@@ -13,6 +13,7 @@ from domain.results import Result
 from domain.sides import Side
 from domain.suite import wording as of_suites
 from domain.suite.summary import SuiteResult
+from domain.text import shorten
 
 MEASURES: dict[str, Callable[[Side], str | None]] = {
     "Version": lambda side: side.version,
@@ -56,7 +57,7 @@ def caveats(result: Result) -> list[str]:
         live = sum(trial.model_calls_live or 0 for trial in result.trials)
         conflicts = sum(trial.effect_conflicts for trial in result.trials)
         said = {
-            f"{result.unfinished} trials did not finish.": result.unfinished > 0,
+            f"Trials that did not finish: {result.unfinished}.": result.unfinished > 0,
             f"Outlast itself was interrupted in {result.superseded} trials, which have no verdict.": result.superseded,
             "The effect store ran without its unique key.": result.request.without_unique_key,
             **{
@@ -66,6 +67,7 @@ def caveats(result: Result) -> list[str]:
             },
             **dict.fromkeys(_not_applicable(result), True),
             f"{conflicts} requests came under an earlier key with another content, and got 409.": conflicts,
+            **dict.fromkeys(_of_own_agents(result), True),
             "A rate is Wilson's 95% interval for the share of trials that fail.": bool(result.summary),
             f"{replayed} model calls were replayed from the clean run, and {live} went to the live model.": replayed
             + live,
@@ -85,6 +87,17 @@ def caveats(result: Result) -> list[str]:
             ),
         }
     return [sentence for sentence, holds in said.items() if holds]
+
+
+def _of_own_agents(matrix: Matrix) -> Iterator[str]:
+    changed: dict[str, list[str]] = defaultdict(list)
+    for trial in matrix.trials:
+        changed[trial.subject] += trial.changed_fields if trial.verdict == "pass" else ()
+    for subject, fields in changed.items():
+        if listed := shorten(", ".join(dict.fromkeys(fields)), 200):
+            yield f"After a fault, {subject} sent other values than in its clean run. Check that it may: {listed}."
+    if quiet := [trial.quiet_s for trial in matrix.trials if trial.quiet_s is not None]:
+        yield f"A trial ended after {min(quiet):g} s of silence. If an agent retries later, raise its `quiet_s`."
 
 
 def _not_applicable(matrix: Matrix) -> list[str]:

@@ -9,7 +9,8 @@ from domain.crash.ledger import is_short
 from domain.history import EffectRecorded, TurnAccepted
 
 # How long an effect that is missing is waited for, from an agent that makes its effects before it replies.
-_OVERDUE_S = 5
+_OVERDUE_S = 15
+_BETWEEN_TURNS_S = 0.5
 
 
 class OwnStory(Story):
@@ -26,15 +27,17 @@ class OwnStory(Story):
 
     async def _resend_last(self) -> None:
         await super()._resend_last()
-        await self._watched.linger(self._config.quiet_s)
+        await self._watched.linger(self._plan.quiet_s or 0)
 
     async def _tell(self, key: str, text: str | None, *, is_last: bool) -> None:
         if text:
             turn = await self._store.turns.accept(Turn.keyed(self._journal.thread_id, key, text))
             completed = (await self._watch(turn)).outcome == "completed"
             if completed and is_last:
+                self._stage.on_idle()
                 await self._watched.linger(self._overdue_s, only_while=self._is_short)
-            await self._watched.linger(self._config.quiet_s)
+            quiet_s = self._plan.quiet_s or 0
+            await self._watched.linger(quiet_s if is_last and completed else min(quiet_s, _BETWEEN_TURNS_S))
             if not completed:
                 raise CannotGoOn
 

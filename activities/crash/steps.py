@@ -26,7 +26,7 @@ from domain.conditions import Conditions
 from domain.conversation import OWNER, Thread
 from domain.crash.controls import CONTROLS
 from domain.crash.facts import TrialBegan, TrialEnded
-from domain.crash.ledger import comes_after_the_reply, due_of
+from domain.crash.ledger import due_of, lateness_s, quiet_s
 from domain.crash.matrix import Matrix
 from domain.crash.plan import Plan
 from domain.crash.request import Cell, CrashEnd, CrashRequest, CrashRun, Planned, TrialOrder
@@ -147,6 +147,7 @@ class CrashSteps:
             deduplicator=subject.deduplicator,
             patience_s=request.patience,
             due=due_of(own, clean) if own else None,
+            quiet_s=quiet_s(own, clean) if own and not orchestrator else None,
             needs_approval=bool(own and own.approval),
             uses_gateway=clean is None or bool(facts(clean, ModelCalled)),
         )
@@ -165,7 +166,7 @@ class CrashSteps:
             if orchestrator:
                 await SwapStory(stage, orchestrator, self._site, own).play()
             elif own:
-                await OwnStory(stage, own, replies_first=comes_after_the_reply(clean or ())).play()
+                await OwnStory(stage, own, replies_first=lateness_s(clean or ()) is not None).play()
             else:
                 await Story(stage).play()
         except Unavailable:

@@ -17,6 +17,7 @@ class Due(Value):
     count: int | None
     distinct: int | None = Field(default=None, description="How many of those differ from each other.")
     before_approval: int | None = None
+    contents: tuple[dict[str, str], ...] = Field(default=(), description="The fields of each, in the clean run.")
 
 
 class TrialBegan(Value):
@@ -32,6 +33,7 @@ class TrialBegan(Value):
     patience_s: float
     due: dict[str, Due] | None = Field(default=None, description="Null for the reference agent, which publishes.")
     deduplicator: Deduplicator = "framework"
+    quiet_s: float | None = None
     needs_approval: bool = False
     uses_gateway: bool = True
 

@@ -20,7 +20,7 @@ from domain.crash.findings import (
     steps_repeated,
     turns_run,
 )
-from domain.crash.ledger import Effect, commits, why_no_effect
+from domain.crash.ledger import Effect, changed_fields, commits, why_no_effect
 from domain.history import (
     EffectAttempted,
     EffectCommitted,
@@ -58,6 +58,8 @@ class Trial(Value):
     effect_attempts: int
     effect_commits: int
     effect_conflicts: int = Field(default=0, description="Attempts that had an earlier key, and another content.")
+    changed_fields: tuple[str, ...] = Field(default=(), description="Those that the clean run had sent otherwise.")
+    quiet_s: float | None = Field(default=None, description="How long a user's agent was silent before it ended.")
     repeated_by: tuple[Repeater, ...]
     sends_deduplicated_by: Deduplicator = "framework"
     turns: int
@@ -131,6 +133,8 @@ def judge(entries: Sequence[Entry]) -> Trial | None:
         effect_attempts=len(facts(entries, EffectAttempted)) + len(writes),
         effect_commits=len(facts(entries, EffectCommitted)) + len(commits(entries)),
         effect_conflicts=sum(write.result == "conflict" for write in writes),
+        changed_fields=tuple(changed_fields(plan, entries)),
+        quiet_s=plan.quiet_s,
         repeated_by=repeaters(plan, entries),
         sends_deduplicated_by=plan.deduplicator,
         turns=turns_run(entries),
@@ -164,7 +168,10 @@ def _likely_cause(entries: Sequence[Entry], effect: Effect, recovery: Recovery) 
     writes, plan = facts(entries, EffectRecorded), facts(entries, TrialBegan)[0]
     is_twice = effect in ("duplicated", "diverged")
     causes = [
-        (is_twice and any(write.key is None for write in writes), "The call was repeated, and it carries no key."),
+        (
+            is_twice and any(write.key is None for write in writes),
+            "The call was repeated, with no key where the effect's `key` looks.",
+        ),
         (effect == "duplicated" and bool(writes), "The call was repeated, and its key is new for each attempt."),
         (bool(facts(entries, RestartFailed)), "What the last process left behind keeps the next from starting."),
         (plan.scenario.upgrades and not is_twice, "The new version does not take up what the old one had stored."),
@@ -177,6 +184,7 @@ def _likely_cause(entries: Sequence[Entry], effect: Effect, recovery: Recovery) 
         (recovery == "failed" and stopped_politely, "A polite stop aborts the open call, and that is stored as final."),
         (recovery == "failed", "The interruption was stored as a failure of the turn, and not taken up again."),
         (effect == "lost" and bool(facts(entries, ModelRefused)), "A model's error ended the whole conversation."),
+        (effect == "lost" and plan.due is not None, "It was marked as done too soon, or is retried after `quiet_s`."),
         (effect == "lost", "The work was marked as done before it was, or was never tried again."),
     ]
     return next((cause for holds, cause in causes if holds), "The framework lost or repeated part of its own record.")

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from domain.crash.checkpoints import passed
-from domain.crash.ledger import comes_after_the_reply, commits
+from domain.crash.ledger import commits, lateness_s
 from domain.crash.scenario import Scenario
 from domain.faults import ANY_CALL, Blow, Checkpoint, Trap
 from domain.history import Entry, TurnSettled
@@ -50,7 +50,7 @@ def for_own_agent(clean: Sequence[Entry]) -> dict[str, Scenario | str]:
     }
     found: dict[str, Scenario | str] = dict(SWAP_SCENARIOS)
     for name, blow in _BLOWS.items():
-        if comes_after_the_reply(clean):
+        if lateness_s(clean) is not None:
             found[name] = "It makes its effect after its reply, where no orchestrator sees it."
         elif blow.moment == "mid-turn" and not passed(clean[:replied]):
             found[name] = "Its first turn makes no call at which it could be held."

@@ -43,7 +43,7 @@ env = "PAYMENTS_URL"  # The variable from which the agent takes that service's b
 match = "POST /refunds"
 """
 _ANY_SERVER = """\
-This is no Eve or Flue project that Outlast knows, so the file takes it for a plain server:
+Outlast found no framework that it knows here, so the file takes the project for a plain server:
 it listens on $PORT, takes a POST of {"prompt", "session"}, and answers {"output"}.
 Correct `start` and `url`. OpenAI's SDKs find the gateway by themselves, in OPENAI_BASE_URL and OPENAI_API_KEY.
 """

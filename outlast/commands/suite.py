@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 from adapters.cases.read import read_cases
 from adapters.models.prices import cost_usd
 from domain.conditions import Conditions
-from domain.errors import UsageError
+from domain.errors import NotFound, UsageError
 from domain.suite.plan import MAX_UNITS, CaseResult, SuitePlan, SuiteRequest
 from domain.suite.summary import pass_rates
 from domain.text import validated
@@ -94,7 +94,10 @@ async def _baseline(
                 f"{named} is not the output of `outlast suite --json`. Give that, or a run's id."
             ) from None
     else:
-        results = await session.store.suites.results((await session.store.runs.finished(named)).id)
+        try:
+            results = await session.store.suites.results((await session.store.runs.finished(named)).id)
+        except NotFound as error:
+            raise UsageError(f"{error} A baseline may also be a file, or one of {', '.join(request.agents)}.") from None
     # An id is often only a position, so a case counts as the same only if its prompt is too.
     same = {(case.id, case.turns[0]) for case in plan.cases}
     rates = pass_rates([result for result in results if (result.case, result.prompt) in same])

@@ -13,13 +13,19 @@ from domain.crash.verdict import Trial
 from domain.wording import cell_lines, explanation, who_repeated, worst
 from outlast.terminal import out, plain, print_line, table
 
+_COLUMN_WIDTH = 26
 _STYLES = {"pass": "green", "fail": "bold red", "unknown": "bold yellow"}
 
 
 def print_matrix(matrix: Matrix) -> None:
-    made = (_controls if matrix.request.controls else _swap if matrix.request.orchestrators else _cells)(matrix)
-    made.columns[0].no_wrap = True
-    out.print(made)
+    names = list(dict.fromkeys(trial.subject for trial in matrix.trials))
+    fit = max(1, out.width // _COLUMN_WIDTH - 1)
+    tables = [_cells(matrix, names[at : at + fit]) for at in range(0, len(names), fit)]
+    if matrix.request.controls or matrix.request.orchestrators:
+        tables = [(_controls if matrix.request.controls else _swap)(matrix)]
+    for made in tables:
+        made.columns[0].no_wrap = True
+        out.print(made, *[""] * (made is not tables[-1]))
     if not (matrix.request.controls or matrix.request.orchestrators):
         print_line("The effect has commits/attempts; + is what was paid for twice.", "dim")
     print_line()
@@ -29,13 +35,13 @@ def print_matrix(matrix: Matrix) -> None:
         print_line(indent("\n".join(explanation(matrix, trial)), "  ") + "\n")
 
 
-def _cells(matrix: Matrix) -> Table:
-    cells = by_cell(matrix.trials)
+def _cells(matrix: Matrix, names: list[str]) -> Table:
+    cells = by_cell(trial for trial in matrix.trials if trial.subject in names)
     subjects = {subject: repeats[0] for (subject, _), repeats in cells.items()}
     headers = [f"{name} {trial.version or ''}\n{trial.storage}" for name, trial in subjects.items()]
     rows = [
         [scenario, *(_cell(cells[name, scenario]) if (name, scenario) in cells else None for name in subjects)]
-        for scenario in dict.fromkeys(trial.scenario for trial in matrix.trials)
+        for scenario in dict.fromkeys(scenario for _, scenario in cells)
     ]
     return table(["Scenario", *headers], rows)
 

@@ -48,11 +48,17 @@ def refund(prompt):
         if (STATE / "done").exists():
             return
         (STATE / "done").touch()
+    was_begun = (STATE / "begun").exists()
+    (STATE / "begun").touch()
+    if "batch" in HABITS:
+        body["at"] = time.time()
     path = "/refund" if "wrong-path" in HABITS else "/refunds"
     try:
         post(os.environ["PAYMENTS_URL"] + path, body, {} if "no-key" in HABITS else {"Idempotency-Key": key})
     except urllib.error.HTTPError as error:
         print(error, error.read())
+    if "batch" in HABITS and not was_begun:
+        post(os.environ["PAYMENTS_URL"] + path, {"order": 18, "at": time.time()}, {})
     if "mails" in HABITS:
         post(os.environ["MAIL_URL"] + "/send", {"to": "customer"}, {})
 
@@ -95,6 +101,9 @@ class Handler(BaseHTTPRequestHandler):
         else:
             reply = {"output": answer(request["prompt"])}
         body = b"<html>\x1b[2J\xff" if "rubbish" in HABITS else json.dumps(reply).encode()
+        if "babbles" in HABITS:
+            self.wfile.write(b"This is not HTTP.\r\n\r\n")
+            return
         self.send_response(200)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
@@ -103,6 +112,8 @@ class Handler(BaseHTTPRequestHandler):
 
 print("I am starting with", os.environ.get("SHOP_SECRET"))
 Path("conversations.json").write_text("written by the agent")
+if "sweeps" in HABITS and (STATE / "begun").exists():
+    threading.Timer(2, post, [os.environ["PAYMENTS_URL"] + "/refunds", {"order": 17}, {}]).start()
 if "locks" in HABITS:
     (STATE / "pid").touch(exist_ok=False)
 if "escapes" in HABITS:

@@ -28,7 +28,9 @@ class Shop:
 
     def agent(self, name, habits=None, effect="", **keys):
         start = self.command(name if habits is None else habits)
-        given = {"protocol": "http", "start": start, "prompt": "Refund order 17.", "isolated": True, **keys}
+        given = {"protocol": "http", "start": start, "prompt": "Refund order 17.", "isolated": True}
+        given |= {"quiet_s": 0.2, **keys}
+        given = {key: value for key, value in given.items() if value is not None}
         self.add(f"[agents.{name}]\n" + "\n".join(f"{key} = {json.dumps(value)}" for key, value in given.items()))
         self.add(f'[agents.{name}.effects.refund]\nenv = "PAYMENTS_URL"\nmatch = "POST /refunds"\n{effect}')
 

@@ -52,6 +52,7 @@ BROKEN = {
     "floods": ("did not start in 4 s", "flood flood"),
     "hangs": (" 3 s", "I got a request."),
     "dies": ("", "I got a request."),
+    "babbles": ("outside its protocol", "I got a request."),
     "rubbish": ("not JSON", "I got a request."),
 }
 
@@ -59,7 +60,7 @@ BROKEN = {
 @pytest.mark.parametrize("habit", BROKEN)
 async def test_a_broken_agent_gets_a_message_with_the_end_of_its_log_and_leaves_nothing(shop, habit):
     limit = {"start_timeout_s": 4} if habit in ("never-listens", "floods") else {}
-    shop.agent("broken", f"{habit} escapes", pass_env=["SHOP_SECRET"], **limit)
+    shop.agent("broken", f"{habit} escapes", token_env="SHOP_SECRET", **limit)
     shop.agent("other", "exits")
     hurry = {"DEMO_AGENT_TIMEOUT_MS": "3000"} if habit == "hangs" else {}
 

@@ -61,8 +61,8 @@ async def test_a_sweep_strikes_every_model_call_and_every_effect(shop):
 
 
 async def test_an_agent_that_replies_first_and_acts_later_is_still_struck_at_its_effect(shop):
-    shop.agent("careful", "queues own-model")
-    shop.agent("careless", "queues own-model no-key")
+    shop.agent("careful", "queues own-model", quiet_s=None)
+    shop.agent("careless", "queues own-model no-key", quiet_s=None)
 
     result = await shop("crash", "--scenarios", "kill-after-effect", "--json")
 
@@ -134,3 +134,15 @@ async def test_a_swap_takes_a_users_agent_for_its_worker(shop):
     result = await shop("swap", "--agent", "careless", *arguments, "--json")
 
     assert list(cells(result, "effect", "verdict").values()) == [("once", "pass")] * 2 + [("duplicated", "fail")] * 2
+
+
+async def test_a_repeat_that_comes_late_or_hides_behind_a_timestamp_is_seen(shop):
+    shop.agent("sweeps", quiet_s=None)
+    shop.agent("batch", "batch no-key")
+    shop.agent("rewords")
+
+    result = await shop("crash", "--scenarios", "kill-after-effect", "--agents", "sweeps,batch", "--json")
+    changed = await shop("crash", "--scenarios", "kill-before-effect", "--agents", "rewords")
+
+    assert list(cells(result, "effect", "effect_commits").values()) == [("duplicated", 2)] * 2
+    assert (changed.status, "Check that it may: refund.reason." in changed.out) == (0, True)

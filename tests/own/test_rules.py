@@ -22,6 +22,7 @@ AGENT = AgentConfig(
     effects={
         "anything": {"env": "PAY"},
         "refund": {"env": "PAY", "match": "post /orders/{id}/refunds", "key": "$.meta.key", "reply": {"ref": "{id}"}},
+        "gift": {"env": "PAY", "match": "PUT /gifts/*"},
         "order": {"env": "PAY", "match": "GET /orders/*", "reply": {"total": 5}},
     },
 )
@@ -71,7 +72,7 @@ def test_a_forms_boundary_is_no_part_of_its_content():
 
 
 def test_a_read_gets_its_set_reply_or_what_was_committed():
-    entries, _ = recorded(sent(path="/orders/17/refunds"))
+    entries, _ = recorded(sent(path="/orders/17/refunds"), sent(method="PUT", path="/gifts/1"))
 
     def read(path, query=""):
         reply = look_up(AGENT, sent("", "GET", path, query), entries)
@@ -80,7 +81,7 @@ def test_a_read_gets_its_set_reply_or_what_was_committed():
     assert read("/orders/17") == {"total": 5}
     assert read("/orders/17/refunds") == {"data": [{"ref": "refund_1"}]}
     assert read("/orders/18/refunds") == read("/orders/17/refunds", "ref=other") == {"data": []}
-    assert read("/customers") == 404
+    assert (read("/gifts/1")["id"], read("/gifts/2"), read("/customers")) == ("gift_1", 404, 404)
 
 
 SCRIPT = [
