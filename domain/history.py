@@ -58,6 +58,20 @@ class AgentEvent(Value):
     ok: bool | None = None
 
 
+class RuntimeEvent(Value):
+    """What a framework's runtime said of its own work, outside the conversation's stream.
+
+    It may come before its turn's receipt is stored, or while a later turn runs. So its entry names no turn,
+    and a reader joins it to the `TurnSent` with the same receipt. The entry's time is the framework's.
+    """
+
+    kind: Literal["runtime_event"] = "runtime_event"
+    native_type: str
+    receipt_id: str
+    name: str | None = None
+    subagent: bool = False
+
+
 class AskedSettings(Value):
     model: str | None
     temperature: float | None
@@ -163,6 +177,7 @@ Fact = Annotated[
     | CancelRequested
     | TurnSettled
     | AgentEvent
+    | RuntimeEvent
     | ModelCalled
     | ModelAnswered
     | ModelRefused

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from functools import cache
 from typing import Any
 
-from sqlalchemy import ARRAY, Select, Text, any_, bindparam, func, select
+from sqlalchemy import ARRAY, Select, Text, any_, bindparam, func, literal, select
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.ext.asyncio import AsyncConnection
 
@@ -12,9 +12,10 @@ from adapters.postgres.database import Database
 from adapters.postgres.group_commit import GroupCommit
 from adapters.postgres.tables import history, threads
 from adapters.postgres.threads import lock_thread
-from domain.history import Entry
+from domain.history import Entry, RuntimeEvent, kinds
 
 _APPEND = insert(history).on_conflict_do_nothing()
+_RUNTIME_EVENTS = kinds(RuntimeEvent)
 
 
 async def append_in(transaction: AsyncConnection, *entries: Entry) -> None:
@@ -62,9 +63,15 @@ class History:
         wanted = {"thread_id": thread_id, "after": 0, "kinds": list(kinds), "limit": None}
         return await self._database.all(Entry, _reading(False, True).where(history.c.turn_id.in_(turn_ids)), wanted)
 
+    async def runtime_events(self, thread_id: str, receipt_ids: Collection[str], limit: int) -> list[Entry]:
+        wanted = {"thread_id": thread_id, "after": 0, "kinds": list(_RUNTIME_EVENTS), "limit": limit}
+        receipt_id = history.c.fact.op("->>", return_type=Text)(literal("receipt_id", Text))
+        return await self._database.all(Entry, _reading(True, True).where(receipt_id.in_(receipt_ids)), wanted)
+
     async def version(self, thread_ids: Collection[str]) -> int:
-        """A number that changes whenever one of the threads does."""
-        newest = select(func.max(history.c.id)).where(history.c.thread_id == threads.c.id).scalar_subquery()
+        """A number that changes whenever one of the threads does. A runtime event is no such change."""
+        changes = (history.c.thread_id == threads.c.id, history.c.kind.not_in(_RUNTIME_EVENTS))
+        newest = select(func.max(history.c.id)).where(*changes).scalar_subquery()
         return (
             await self._database.execute(select(func.sum(newest)).where(threads.c.id.in_(thread_ids)))
         ).scalar() or 0

@@ -12,6 +12,8 @@ from domain.base import digest
 from domain.compare import check_agents
 from domain.conversation import CONVERSATIONAL, OWNER, Thread, Turn
 from domain.errors import NotFound
+from domain.history import RuntimeEvent, TurnSent, facts, kinds
+from domain.inspection import sections_of
 from domain.jobs import JobName
 from domain.orchestrators import OrchestratorName
 from domain.paging import Page
@@ -23,6 +25,7 @@ router = APIRouter(dependencies=OWNER_ONLY)
 Before = Annotated[str | None, Query(pattern=ID_PATTERN)]
 _TURNS_SHOWN = 10
 _EVENTS_SHOWN = 100
+_RUNTIME_EVENTS_SHOWN = 500
 
 
 @router.get("/direct/{agent}")
@@ -124,8 +127,24 @@ async def inspect(
     services: Uses, request: Request, thread_id: PathId, after: Annotated[int, Query(ge=0, lt=2**63)] = 0
 ) -> Response:
     thread = await own_thread(services, thread_id)
-    entries = await services.store.history.read(thread.id, after=after, raw=True, limit=_EVENTS_SHOWN)
-    return page(request, "inspect.html", thread=thread, entries=entries, has_more=len(entries) == _EVENTS_SHOWN)
+    history = services.store.history
+    entries = await history.read(thread.id, after=after, raw=True, limit=_EVENTS_SHOWN)
+    sends = await history.read(thread.id, kinds=kinds(TurnSent))
+    receipts = {
+        sent.turn_id: sent.fact.receipt_id for sent in sends if sent.turn_id and isinstance(sent.fact, TurnSent)
+    }
+    shown = {receipts[entry.turn_id] for entry in entries if entry.turn_id in receipts}
+    shown |= {event.receipt_id for event in facts(entries, RuntimeEvent)}
+    runtime = await history.runtime_events(thread.id, shown, _RUNTIME_EVENTS_SHOWN)
+    return page(
+        request,
+        "inspect.html",
+        thread=thread,
+        entries=entries,
+        sections=sections_of(entries, receipts, runtime),
+        has_more=len(entries) == _EVENTS_SHOWN,
+        is_cut=len(runtime) == _RUNTIME_EVENTS_SHOWN,
+    )
 
 
 async def _view(services: Services, request: Request, thread: Thread, before: str | None) -> dict[str, Any] | None:

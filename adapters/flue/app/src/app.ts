@@ -2,11 +2,13 @@ import { createAgentRouter } from "@flue/runtime/routing";
 import { Hono } from "hono";
 import { Publisher } from "./agents/publisher";
 import { installGateway } from "./lib/bridge";
+import { forwardEvents } from "./lib/events";
 import { isOutlast } from "./lib/outlast";
 
 declare const FLUE_VERSION: string;
 
 installGateway();
+forwardEvents();
 
 const app = new Hono();
 app.get("/health", (c) => c.json({ ok: true }));
