@@ -3,7 +3,7 @@
 from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 
-from api import effects, events, gateway, jobs, proposals, steps, threads, tools
+from api import effects, events, gateway, jobs, mcp, proposals, steps, threads, tools
 from api.errors import ErrorReply, install_error_handlers
 from api.guard import SameOriginOnly
 from api.pages import conversations, runs, sign_in
@@ -35,6 +35,7 @@ def create_app(services: Services) -> FastAPI:
 
     app.include_router(gateway.router, prefix="/v1/agent", tags=["agents"], max_body_size=MAX_AGENT_BODY_BYTES)
     app.include_router(tools.router, prefix="/v1/agent", tags=["agents"])
+    app.include_router(mcp.router, prefix="/v1/agent", tags=["agents"])
     app.include_router(effects.router, prefix="/v1", max_body_size=MAX_AGENT_BODY_BYTES)
     for router in (threads.router, events.router, proposals.router, jobs.router, steps.router):
         app.include_router(router, prefix="/v1")

@@ -1,6 +1,7 @@
 """The agents' tool endpoints, one for each tool. Every call is recorded before it is answered."""
 
 import secrets
+from dataclasses import dataclass, field
 from typing import Any
 
 from fastapi import APIRouter, Response
@@ -23,8 +24,26 @@ router = APIRouter()
 _BY_NAME = {tool.name: tool for tool in TOOLS}
 
 
+@dataclass(frozen=True)
+class Answer:
+    """What a call came to, whichever protocol carries it."""
+
+    output: Json = None
+    error: str | None = None
+    status: int = 200
+    headers: dict[str, str] = field(default_factory=dict)
+
+
 @router.post("/tools/{name}", summary="Call a tool", description=f"The tools are: {', '.join(_BY_NAME)}.")
 async def call_tool(services: Uses, caller: Calling, name: str, body: AgentBody) -> Response:
+    answer = await answer_call(services, caller, name, body)
+    if answer.error is not None:
+        return error_response(answer.status, answer.error)
+    return JSONResponse(answer.output, headers=answer.headers)
+
+
+async def answer_call(services: Services, caller: Caller, name: str, body: Json) -> Answer:
+    """Raises `Severed` if the caller is to get no reply."""
     if name not in _BY_NAME or caller.thread.own_agent:
         raise NotFound(f"There is no tool named {shorten(name, 80)!r}.")
     call_id = f"tool-{secrets.token_hex(8)}"
@@ -32,22 +51,20 @@ async def call_tool(services: Uses, caller: Calling, name: str, body: AgentBody)
     await services.store.history.append(Entry.of(caller, called, raw=body))
     await pass_checkpoint(services.store, caller, call_id, "before")
 
-    output, message = None, None
     try:
         result = await _run(services, caller, _BY_NAME[name], body)
-        output = result.model_dump(mode="json")
-        response = JSONResponse(output)
+        answer = Answer(output=result.model_dump(mode="json"))
         if isinstance(result, Publication) and result.created and caller.thread.conditions.failures.crash_after_effect:
             # The agent kills itself on this, before its framework sees the reply. That works on any host.
-            response.headers["outlast-crash"] = "now"
+            answer.headers["outlast-crash"] = "now"
     except OutlastError as error:
         message = f"{REFUSED} {error}" if isinstance(error, UsageError) else str(error)
-        response = error_response(status_of(error), message)
+        answer = Answer(error=message, status=status_of(error))
 
-    answered = ToolAnswered(call_id=call_id, name=name, error=message)
-    await services.store.history.append(Entry.of(caller, answered, raw=output))
+    answered = ToolAnswered(call_id=call_id, name=name, error=answer.error)
+    await services.store.history.append(Entry.of(caller, answered, raw=answer.output))
     await pass_checkpoint(services.store, caller, call_id, "after")
-    return response
+    return answer
 
 
 async def _run(services: Services, caller: Caller, tool: Tool[Any, Any], body: Json) -> Value:

@@ -2,17 +2,18 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import { createProvider } from "@earendil-works/pi-ai";
 import { openAICompletionsApi } from "@earendil-works/pi-ai/api/openai-completions.lazy";
-import { instrument, setProvider, useDataWriter, useInitialData, useTool } from "@flue/runtime";
+import { instrument, setProvider, useDataWriter, useInitialData, useMcpConnection, useTool } from "@flue/runtime";
 import * as v from "valibot";
 import { agentApi, type Caller, callerHeaders, callTool, token, type tools } from "./outlast";
 
+// A provider is not told whose call it serves, nor a tool which submission's; an interceptor is.
+const callers = new AsyncLocalStorage<Caller & { submission?: string }>();
+
 export function installGateway() {
-  // A provider is global and is not told whose call it serves; an interceptor is.
-  const callers = new AsyncLocalStorage<Caller>();
   instrument({
     observe() {},
     interceptor: (_operation, ctx, next) =>
-      callers.run({ thread: ctx.instanceId ?? "", subagent: Boolean(ctx.taskId) }, next),
+      callers.run({ thread: ctx.instanceId ?? "", subagent: Boolean(ctx.taskId), submission: ctx.submissionId }, next),
     dispose() {},
   });
   const resolve = async () => {
@@ -46,14 +47,44 @@ export function installGateway() {
 const fromJsonSchema = (schema: Record<string, unknown>) => v.pipe(v.looseObject({}), v.metadata(schema));
 
 export function useOutlastTools(chosen: typeof tools, caller: Caller) {
+  const variant = process.env.OUTLAST_VARIANT;
+  // Flue allows no MCP connection in a subagent.
+  if (variant === "mcp" && !caller.subagent) return useToolsOverMcp(caller);
   for (const { name, description, schema } of chosen) {
-    useTool({
-      name,
-      description,
-      input: fromJsonSchema(schema),
-      run: async ({ data, signal }) => ({ output: await callTool(name, data, caller, signal) }),
-    });
+    const tool = { name, description, input: fromJsonSchema(schema) };
+    if (variant === "durable") {
+      useTool({
+        ...tool,
+        durable: true,
+        run: async ({ data, signal, step }) => ({
+          output: await step.do(await stepName(name, data), () => callTool(name, data, caller, signal)),
+        }),
+      });
+    } else {
+      useTool({ ...tool, run: async ({ data, signal }) => ({ output: await callTool(name, data, caller, signal) }) });
+    }
   }
+}
+
+/** Flue keeps a step's result under the model's call id. A model that reused one would get an old result. */
+async function stepName(tool: string, input: unknown) {
+  const call = new TextEncoder().encode(JSON.stringify([callers.getStore()?.submission, input]));
+  return `${tool}:${Buffer.from(await crypto.subtle.digest("SHA-256", call)).toString("hex")}`;
+}
+
+function useToolsOverMcp(caller: Caller) {
+  useMcpConnection({
+    name: "outlast",
+    url: `${agentApi()}/mcp`,
+    auth: token,
+    headers: callerHeaders(caller),
+    async fetch(url, init) {
+      const response = await fetch(url, init);
+      // DEMO_CRASH_AFTER_EFFECT, as in `callTool`.
+      if (response.headers.has("outlast-crash")) process.kill(process.pid, "SIGKILL");
+      return response;
+    },
+  });
 }
 
 /** Flue has no output schema, so a conversation that was created with one gets a tool that takes it. */
