@@ -34,10 +34,10 @@ class Checkpoint(Value):
         return cls.model_validate(found.groupdict()) if found else None
 
 
-Strike = Literal["kill", "sigterm", "cut-reply", "cut-stream", "resend", "model-error", "custom"]
+Strike = Literal["kill", "sigterm", "cut-reply", "cut-stream", "resend", "model-error", "custom", "kill-database"]
 OrchestratorFault = Literal["kill-orchestrator", "duplicate-start", "repeat-approval", "side-fails", "cancel", "replay"]
 FaultKind = Literal[Strike, OrchestratorFault, "concurrent-approvals", "repeat-publish"]
-KILLS: tuple[FaultKind, ...] = ("kill", "sigterm", "custom", "kill-orchestrator")
+KILLS: tuple[FaultKind, ...] = ("kill", "sigterm", "custom", "kill-database", "kill-orchestrator")
 Moment = Literal["mid-turn", "at-gate", "after-approval", "after-effect", "finished"]
 
 

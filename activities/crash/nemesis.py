@@ -23,6 +23,7 @@ class Nemesis:
         self.agent = instance.agent
         self._journal = journal
         self._upgrades = upgrades
+        self._database_life = 1
 
     async def start(self) -> None:
         """A first start that fails is the set-up's fault. A later one is the agent's."""
@@ -45,6 +46,19 @@ class Nemesis:
         await self.instance.stop(how)
         detail = f"Process {child.pid} ended with status {await child.wait()}."
         await self._journal.note(FaultLanded(fault="kill" if how == signal.SIGKILL else "sigterm", detail=detail))
+
+    async def kill_and_restart_database(self) -> None:
+        """The agent is left running."""
+        child = self.instance.database
+        if child is None or not child.alive:
+            raise UsageError("The database's process had ended before the fault.")
+        await child.stop(signal.SIGKILL)
+        detail = f"Process {child.pid} ended with status {await child.wait()}."
+        await self._journal.note(FaultLanded(fault="kill-database", detail=detail))
+        self._database_life += 1
+        await self._journal.note(ProcessStarted(process="database", life=self._database_life))
+        await self.instance.start_database()
+        await self._journal.note(ProcessHealthy(process="database", life=self._database_life))
 
     async def run_own_fault(self) -> bool:
         """Returns whether it left the agent down."""

@@ -129,7 +129,8 @@ class CrashSteps:
                     clean[cell.subject] = entries
                 if trial or not entries:
                     break
-        return Plan(request, own, clean)
+        with_database = [name for name in request.agents if name in self._subjects and self._subjects[name]().database]
+        return Plan(request, own, clean, with_database)
 
     async def _play(self, run: Run, plan: Plan, cell: Cell, journal: Journal, on_idle: Callable[[], None]) -> None:
         request, scenario, agent = plan.request, plan.scenario(cell), plan.agent_of(cell.subject)

@@ -145,6 +145,9 @@ class WatchedTurn:
             await self._nemesis.stop(signal.SIGKILL)
             await self._release(trapped, dropped=True)
             await self._restart(owes_a_call=True)
+        elif strike == "kill-database":
+            await self._nemesis.kill_and_restart_database()
+            await self._release(trapped)
         elif strike == "custom":
             await self._release(trapped, dropped=(is_down := await self._nemesis.run_own_fault()))
             if is_down:

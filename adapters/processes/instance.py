@@ -10,6 +10,7 @@ from pathlib import Path
 import psutil
 
 from adapters.processes.child import Child, run_to_end
+from adapters.processes.database import start_database
 from adapters.processes.ports import Port
 from adapters.processes.subject import Launch, Subject
 from domain.agents import Agent, Endpoint
@@ -47,6 +48,7 @@ class Instance:
                 "own copy. Stop what listens there, or put {port} in `url` and listen on $PORT."
             )
         self.child: Child | None = None
+        self.database: Child | None = None
         self.life = 0
         self._token = trial_service_token(site.secret, instance_id)
         self.agent: Agent = subject.connect(Endpoint(url=self._port.url, token=self._token))
@@ -70,12 +72,19 @@ class Instance:
         self._launch = Launch(site.states / self.id, self._port, self._token, outlast, upgraded)
         if subject.furnish:
             await asyncio.to_thread(subject.furnish, self._launch.state)
+        await self.start_database()
         self.child = Child("The agent", subject.command(self._launch), self._log)
         try:
             await self.child.until(lambda: subject.is_healthy(self._port), subject.start_timeout_s, subject.start_hint)
         except UsageError:
             await self.child.stop()
             raise
+
+    async def start_database(self) -> None:
+        """If it has one. A database that is running stays so when its agent is killed."""
+        if self._subject.database and not (self.database and self.database.alive):
+            database = self._subject.database(self._site.states / self.id)
+            self.database = await start_database(database, self._site.logs / f"{self.id}.{database.name}.log")
 
     async def stop(self, how: signal.Signals = signal.SIGKILL) -> None:
         """Returns once nothing answers in its place."""
@@ -100,8 +109,8 @@ class Instance:
 
     async def aclose(self) -> None:
         """Its state stays."""
-        if self.child:
-            await self.child.stop()
+        for child in filter(None, (self.child, self.database)):
+            await child.stop()
         await self.agent.aclose()
         self._port.release()
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from adapters.processes.child import START_TIMEOUT_S, Command
+from adapters.processes.database import Database
 from adapters.processes.ports import LOOPBACK, Port
 from domain.agents import Agent, Endpoint
 from domain.crash.facts import Deduplicator
@@ -43,6 +44,8 @@ class Subject:
     usual_wait_s: float = 0
     # Fills a state folder before each start. It may be slow, and must keep what is there.
     furnish: Callable[[Path], None] | None = None
+    # From its state folder.
+    database: Callable[[Path], Database] | None = None
     fixed_port: int | None = None
     start_timeout_s: float = START_TIMEOUT_S
     start_hint: str = ""

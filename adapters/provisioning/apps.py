@@ -4,10 +4,12 @@ import json
 import shutil
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import fixtures
 from adapters.processes.child import Command
+from adapters.processes.database import Database
 from adapters.processes.subject import Launch, Subject
 from adapters.projects.protocol import Protocol
 from adapters.provisioning.bundle import Bundle, read_folder
@@ -33,6 +35,8 @@ class Runtime:
     # Also how a user's own agent on this framework is run.
     protocol: Protocol
     preferred_port: int | None = None
+    # For one whose state is in a server of its own. From the cache, and the state folder.
+    database: Callable[[Path, Path], Database] | None = None
     # For one that is not built and started as a Node server is.
     app_type: "type[App] | None" = None
 
@@ -87,6 +91,7 @@ class App(Bundle):
             command=self.command,
             is_healthy=lambda port: port.serves(self.runtime.health_path),
             connect=self.runtime.connect,
+            database=partial(self.runtime.database, self.tools.cache) if self.runtime.database else None,
             usual_wait_s=self.runtime.protocol.usual_wait_s,
         )
 

@@ -1,6 +1,6 @@
 """Talks to conda-forge. It runs as a process of its own, because py-rattler can crash as Python exits.
 
-Given a prefix and a package cache, it installs. Given nothing, it writes the lock file again.
+Given a lock's name, a prefix and a package cache, it installs. Given only the name, it writes that lock again.
 """
 
 import asyncio
@@ -10,37 +10,43 @@ from pathlib import Path
 
 import rattler
 
-SPECS = ["temporalio-cli 1.7.0.*", "postgresql 18.6.*", "nodejs 24.16.*"]
-LOCK = Path(__file__).with_name("tools.lock")
+SPECS = {
+    "tools": ["temporalio-cli 1.7.0.*", "postgresql 18.6.*", "nodejs 24.16.*"],
+    "mysql": ["mysql-server 9.6.0.*"],
+}
 LOCKED_PLATFORM = "linux-64"
 
 
-async def install(prefix: str, packages: str) -> None:
+async def install(name: str, prefix: str, packages: str) -> None:
     if str(rattler.Subdir.current()) == LOCKED_PLATFORM:
-        environment = rattler.LockFile.from_path(LOCK).default_environment()
+        environment = rattler.LockFile.from_path(_lock_file(name)).default_environment()
         assert environment is not None
         records = environment.conda_repodata_records()[LOCKED_PLATFORM]
     else:
-        records = await _solve()
+        records = await _solve(name)
     await rattler.install(records, prefix, cache_dir=Path(packages), execute_link_scripts=False, show_progress=False)
 
 
-async def relock() -> None:
+async def relock(name: str) -> None:
     platform = rattler.LockPlatform(LOCKED_PLATFORM)
     lock = rattler.LockFile([platform])
     lock.set_channels("default", [rattler.LockChannel(rattler.Channel("conda-forge").base_url)])
-    for record in await _solve():
+    for record in await _solve(name):
         lock.add_conda_package("default", platform, record)
-    lock.to_path(LOCK)
+    lock.to_path(_lock_file(name))
 
 
-async def _solve() -> list[rattler.RepoDataRecord]:
-    return await rattler.solve(["conda-forge"], SPECS, virtual_packages=rattler.VirtualPackage.detect())
+def _lock_file(name: str) -> Path:
+    return Path(__file__).with_name(f"{name}.lock")
+
+
+async def _solve(name: str) -> list[rattler.RepoDataRecord]:
+    return await rattler.solve(["conda-forge"], SPECS[name], virtual_packages=rattler.VirtualPackage.detect())
 
 
 if __name__ == "__main__":
     try:
-        asyncio.run(install(*sys.argv[1:]) if sys.argv[1:] else relock())
+        asyncio.run(install(*sys.argv[1:]) if sys.argv[2:] else relock(sys.argv[1]))
     except Exception as error:
         print(error, flush=True)
         os._exit(1)

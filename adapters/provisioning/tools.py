@@ -1,4 +1,4 @@
-"""The pinned Temporal, Postgres and Node."""
+"""Pinned programs from conda-forge: Temporal, Postgres and Node, or those of another lock file in this folder."""
 
 import os
 import sys
@@ -12,10 +12,11 @@ _HERE = Path(__file__).parent
 
 
 class Tools:
-    def __init__(self, cache: Path) -> None:
+    def __init__(self, cache: Path, name: str = "tools") -> None:
         self.cache = cache
-        self._lock = (_HERE / "tools.lock").read_text()
-        self.prefix = cache / f"tools-{digest(self._lock)}"
+        self._name = name
+        self._lock = (_HERE / f"{name}.lock").read_text()
+        self.prefix = cache / f"{name}-{digest(self._lock)}"
 
     def program(self, name: str) -> Path:
         return self.prefix / "bin" / name
@@ -34,8 +35,8 @@ class Tools:
 
     async def install(self) -> None:
         async def fill(lock: int) -> None:
-            argv = (sys.executable, "-P", _HERE / "rattler_child.py", self.prefix, self.cache / "packages")
+            argv = (sys.executable, "-P", _HERE / "rattler_child.py", self._name, self.prefix, self.cache / "packages")
             command = Command(argv, cwd=self.cache, env=os.environ, inherit_fds=[lock])
-            await run_to_end("The download from conda-forge", command, self.cache / "logs" / "tools.log")
+            await run_to_end("The download from conda-forge", command, self.cache / "logs" / f"{self._name}.log")
 
         await fill_once(self.prefix, fill)

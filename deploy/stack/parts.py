@@ -36,6 +36,8 @@ class Part:
     command: Callable[[], Command]
     is_ready: Callable[[int], Awaitable[bool]]
     prepare: Callable[[], Awaitable[None]] | None = None
+    # Parts that must be ready before this one is started.
+    needs: tuple[str, ...] = ()
     # Every part survives a kill by design. A polite stop is slower, and makes Flue fail its open turns.
     stop_signal: signal.Signals = signal.SIGKILL
 
@@ -79,7 +81,7 @@ class Parts:
                 server.command,
                 server.is_ready,
                 lambda: server.prepare(log),
-                signal.SIGINT,
+                stop_signal=signal.SIGINT,
             )
         )
         return server.url
@@ -105,7 +107,15 @@ class Parts:
             runtime.health_path,
             lambda launch: runtime.app(self._tools).command(launch),
             api_port,
+            needs=self._add_database_of(runtime),
         )
+
+    def _add_database_of(self, runtime: Runtime) -> tuple[str, ...]:
+        if runtime.database is None:
+            return ()
+        database = runtime.database(self._tools.cache, self._home.path / runtime.name)
+        self._add(Part(database.name, None, database.command, database.is_ready, database.prepare))
+        return (database.name,)
 
     def _add_smithers(self, api_port: Port) -> Endpoint:
         def command(launch: Launch) -> Command:
@@ -120,13 +130,14 @@ class Parts:
         health_path: str,
         command: Callable[[Launch], Command],
         api_port: Port,
+        needs: tuple[str, ...] = (),
     ) -> Endpoint:
         token = self._settings.service_token(name) or self._home.credential(name)
         if url := self._replacements.get(name):
             return Endpoint(url=url, token=token)
         port, outlast = Port(preferred_port), Endpoint(url=api_port.url, token=token)
         start = partial(command, Launch(self._home.path / name, port, token, outlast))
-        self._add(Part(name, port.url, start, lambda _: port.serves(health_path)))
+        self._add(Part(name, port.url, start, lambda _: port.serves(health_path), needs=needs))
         return Endpoint(url=port.url, token=token, patience_s=_EMBEDDED_PATIENCE_S)
 
     def _add_api(self, port: Port) -> None:

@@ -74,10 +74,15 @@ class Supervisor:
             return Answer()
         if order.action != "status":
             self._check_same_parts(order)
-            await asyncio.gather(*(self._keepers[name].ensure() for name in order.parts if name in self._keepers))
+            await asyncio.gather(*(self._ensure(name) for name in order.parts if name in self._keepers))
             self._kept |= order.action == "keep"
         services = await self._services() if order.action == "status" else ()
         return Answer(wiring=self._parts.wiring, services=services, replacements=self._replacements)
+
+    async def _ensure(self, name: str) -> None:
+        for needed in self._keepers[name].part.needs:
+            await self._ensure(needed)
+        await self._keepers[name].ensure()
 
     def _check_same_parts(self, order: Order) -> None:
         for part, address in order.replacements.items():

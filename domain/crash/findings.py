@@ -54,14 +54,16 @@ def recovery_of(entries: Sequence[Entry]) -> Recovery:
 def recovery_seconds(entries: Sequence[Entry]) -> float | None:
     """From the last restart being healthy to its first progress, which can come even sooner.
 
-    An agent's progress is a call, and an orchestrator's is a step.
+    An agent's progress is a call, also after its database's restart, and an orchestrator's is a step.
     """
     restarts = [(at, healthy) for at, healthy in timed(entries, ProcessHealthy) if healthy.life > 1]
     for healthy_at, healthy in restarts[-1:]:
         started = max(at for at, entry in enumerate(entries) if isinstance(entry.fact, ProcessStarted))
         for entry in entries[started:]:
-            is_call = isinstance(entry.fact, ModelCalled | ToolCalled) and entry.fact.life == healthy.life
-            if is_call if healthy.process == "agent" else isinstance(entry.fact, StepRan):
+            is_call = isinstance(entry.fact, ModelCalled | ToolCalled) and (
+                entry.fact.life == healthy.life or healthy.process == "database"
+            )
+            if is_call if healthy.process in ("agent", "database") else isinstance(entry.fact, StepRan):
                 return round(max(0, (entry.at - healthy_at).total_seconds()), 2)
     return None
 

@@ -1,6 +1,6 @@
 """Which trials a crash run or a swap comes to, and which scenarios do not apply."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from domain.base import Value
@@ -11,7 +11,7 @@ from domain.crash.controls import EVERY_CONTROL
 from domain.crash.own_scenarios import ONLY_FOR_OWN, own_scenarios
 from domain.crash.request import Cell, CrashRequest
 from domain.crash.scenario import CLEAN, Scenario, kill_at
-from domain.crash.scenarios import SCENARIOS
+from domain.crash.scenarios import DATABASE_SCENARIOS, SCENARIOS
 from domain.errors import UsageError
 from domain.faults import Checkpoint
 from domain.history import Entry
@@ -33,6 +33,8 @@ class Plan:
     own: Mapping[str, AgentConfig] = field(default_factory=dict)
     # By agent, the history of each clean run that has passed.
     clean: Mapping[str, Sequence[Entry]] = field(default_factory=dict)
+    # The agents whose state is in a database server.
+    with_database: Collection[str] = ()
 
     def check(self) -> None:
         """Before anything is started."""
@@ -43,7 +45,8 @@ class Plan:
             if request.orchestrators:
                 check_one_of("scenario", name, SWAP_SCENARIOS)
             elif name != CLEAN.name and not Checkpoint.named(name):
-                check_one_of("scenario", name.partition("+")[0] if self.own else name, [*SCENARIOS, *ONLY_FOR_OWN])
+                known = [*SCENARIOS, *DATABASE_SCENARIOS, *ONLY_FOR_OWN]
+                check_one_of("scenario", name.partition("+")[0] if self.own else name, known)
         for name, agent in self.own.items():
             for key in ("start", "prompt", *["approval"] * bool(request.orchestrators)):
                 if not getattr(agent, key):
@@ -107,6 +110,8 @@ class Plan:
             known = {name: why_not(subject, name) or scenario for name, scenario in swapped.items()}
         elif clean is not None:
             known = own_scenarios(self.own[agent], clean)
+        elif agent in self.with_database:
+            known = {**SCENARIOS, **DATABASE_SCENARIOS}
         asked = [EVERY_CONTROL[subject].scenario] if request.controls else request.scenarios or known
         return {name: found for wanted in asked for name, found in _named(wanted, known, clean).items()}
 
@@ -130,6 +135,8 @@ def _named(
         return found
     if wanted == CLEAN.name:
         return {wanted: CLEAN}
+    if wanted in DATABASE_SCENARIOS:
+        return {wanted: "Outlast runs no database server for it."}
     if clean is not None:
         reached = {str(at): kill_at(at) for at in passed(clean) if str(at).lower() == wanted.lower()}
         return reached or {wanted: "Its clean run made no such call."}

@@ -103,7 +103,7 @@ class _Reader:
             case trial.FaultLanded():
                 return _fault(fact)
             case trial.ProcessHealthy() if fact.life > 1:
-                lane: Lane = "framework" if fact.process == "agent" else "orchestrator"
+                lane: Lane = "framework" if fact.process in ("agent", "database") else "orchestrator"
                 return Mark(lane, f"The {fact.process} is up again.", label="up")
             case history.ToolCalled():
                 return Mark("framework", f"Calls {fact.name}.")
@@ -145,7 +145,7 @@ class _Reader:
 
 def _fault(landed: trial.FaultLanded) -> Mark:
     lanes: dict[str, Lane] = {
-        **dict.fromkeys(("kill", "sigterm", "custom", "cut-stream"), "framework"),
+        **dict.fromkeys(("kill", "sigterm", "custom", "cut-stream", "kill-database"), "framework"),
         **dict.fromkeys(("kill-orchestrator", "replay", "side-fails"), "orchestrator"),
         "model-error": "model",
         "cut-reply": "effect",

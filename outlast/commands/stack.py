@@ -77,7 +77,7 @@ async def services_of(settings: Settings) -> list[ServiceStatus]:
             except UsageError:
                 healthy = False
             known[part] = ServiceStatus(name=part, url=_without_secrets(address), healthy=healthy)
-    services = [known.get(name, ServiceStatus(name=name)) for name in _SERVICES]
+    services = [known.get(name, ServiceStatus(name=name)) for name in dict.fromkeys([*_SERVICES, *known])]
     # The others are not down when nobody has asked for them.
     wanted = (*EVERY_PART, "temporal-ui", *(answer.replacements if answer else ()))
     return [service for service in services if service.pid or service.name in wanted]

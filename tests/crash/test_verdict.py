@@ -6,7 +6,7 @@ from domain.conversation import Settlement
 from domain.crash.facts import FaultLanded, Nudged, ProcessHealthy, Stuck, TrialBegan, TrialEnded
 from domain.crash.matrix import Matrix
 from domain.crash.request import Cell, CrashRequest
-from domain.crash.scenarios import SCENARIOS
+from domain.crash.scenarios import DATABASE_SCENARIOS, SCENARIOS
 from domain.crash.verdict import judge
 from domain.history import Decided, EffectCommitted, ModelAnswered, ModelCalled, ToolCalled, TurnSettled
 from tests.crash.histories import COMMIT, changed, followed_by, good, last, without
@@ -100,4 +100,5 @@ def test_a_control_that_passes_when_it_must_fail_fails_the_run():
 def test_the_test_plan_lists_each_scenario_with_what_it_tests():
     plan = (Path(__file__).parents[2] / "docs" / "test-plan.md").read_text()
 
-    assert [name for name, scenario in SCENARIOS.items() if f"| `{name}` | {scenario.tests} |" not in plan] == []
+    scenarios = SCENARIOS | DATABASE_SCENARIOS
+    assert [name for name, scenario in scenarios.items() if f"| `{name}` | {scenario.tests} |" not in plan] == []

@@ -9,6 +9,7 @@ import socket
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 
 from adapters.processes.child import Child
+from adapters.processes.database import start_database
 from adapters.processes.ports import LOOPBACK, Port
 from adapters.processes.subject import Launch
 from adapters.smithers.client import Smithers
@@ -64,6 +65,7 @@ class Server:
         self._options = options
         self.child = None
         self._health_path = health_path
+        self._database = None
 
     @classmethod
     def of(cls, runtime, tools, folder, api_url):
@@ -76,6 +78,15 @@ class Server:
     async def start(self):
         self.child = Child(self.app.name, self.app.command(self._launch, **self._options), self.log)
         await self.child.until(lambda: self.port.serves(self._health_path))
+
+    async def start_database(self):
+        if database := self.app.subject().database:
+            self._database = await start_database(database(self._launch.state), self.log.with_suffix(".database.log"))
+
+    async def aclose(self):
+        await self.kill()
+        if self._database:
+            await self._database.stop()
 
     async def kill(self):
         if self.child:
@@ -102,6 +113,7 @@ class Lab:
         """Install and start a runtime that is not of the baseline."""
         if (server := self.frameworks[agent]).child is None:
             await server.app.install()
+            await server.start_database()
             await server.start()
         return agent
 
@@ -161,7 +173,7 @@ async def open_lab(settings, tools, database_url, folder):
             server.until(ui_port.accepts), *(f.start() for f in (*map(frameworks.get, BASELINE), smithers))
         )
         for framework in (*frameworks.values(), smithers):
-            running.push_async_callback(framework.kill)
+            running.push_async_callback(framework.aclose)
 
         settings = settings.model_copy(update={"outlast_home": folder})
         core = await running.enter_async_context(open_core(settings, wiring))

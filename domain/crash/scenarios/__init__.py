@@ -8,6 +8,7 @@ from domain.crash.scenarios import (
     duplicate_publish,
     kill_after_effect,
     kill_after_tool,
+    kill_database,
     kill_during_model,
     kill_during_recovery,
     kill_in_subagent,
@@ -41,3 +42,5 @@ SCENARIOS: dict[str, Scenario] = {
         model_errors,
     )
 }
+# For a subject whose state is in a database server.
+DATABASE_SCENARIOS = {kill_database.SCENARIO.name: kill_database.SCENARIO}

@@ -12,8 +12,11 @@ const callers = new AsyncLocalStorage<Caller & { submission?: string }>();
 export function installGateway() {
   instrument({
     observe() {},
-    interceptor: (_operation, ctx, next) =>
-      callers.run({ thread: ctx.instanceId ?? "", subagent: Boolean(ctx.taskId), submission: ctx.submissionId }, next),
+    interceptor(_operation, ctx, next) {
+      // Only the outermost operation is told the submission.
+      const submission = ctx.submissionId ?? callers.getStore()?.submission;
+      return callers.run({ thread: ctx.instanceId ?? "", subagent: Boolean(ctx.taskId), submission }, next);
+    },
     dispose() {},
   });
   const resolve = async () => {

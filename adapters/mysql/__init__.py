@@ -1,0 +1,1 @@
+"""MySQL, for a framework that keeps its state there."""
