@@ -96,7 +96,9 @@ async def test_a_chat_on_mysql_goes_on_after_the_stacks_database_and_agent_are_k
     await stopped.kill("mysql")
     await stopped.kill("flue+mysql")
 
-    second = await stopped("chat", "flue+mysql", "--thread", re.search(r"thread_\w+", first.err)[0], given=b"approve\n")
+    # Flue shows a turn's end before it lets go of its lease, so this may have to wait that out.
+    thread = re.search(r"thread_\w+", first.err)[0]
+    second = await stopped("chat", "flue+mysql", "--thread", thread, given=b"approve\n", deadline_s=600)
 
     assert "created: true" in second.out
     assert "mysql" in [service["name"] for service in (await stopped("status", "--json")).json["services"]]
