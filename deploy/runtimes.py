@@ -1,6 +1,7 @@
 """The frameworks that Outlast can run. Any but the baseline is installed and started only for someone who names it."""
 
 from adapters.eve.runtime import EVE
+from adapters.flue.cloudflare.runtime import FLUE_CLOUDFLARE
 from adapters.flue.runtime import FLUE
 from adapters.provisioning.apps import Runtime
 from adapters.provisioning.bundle import Bundle
@@ -8,7 +9,7 @@ from adapters.provisioning.tools import Tools
 from adapters.smithers.server import SmithersApp
 
 BASELINE = {runtime.name: runtime for runtime in (EVE, FLUE)}
-_OTHERS: list[Runtime] = []
+_OTHERS: list[Runtime] = [FLUE_CLOUDFLARE]
 RUNTIMES = BASELINE | {runtime.name: runtime for runtime in _OTHERS}
 
 

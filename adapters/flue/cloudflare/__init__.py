@@ -1,0 +1,1 @@
+"""Flue on its Cloudflare target: the same agent, in workerd."""
