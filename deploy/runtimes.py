@@ -2,13 +2,14 @@
 
 from adapters.eve.runtime import EVE
 from adapters.flue.runtime import FLUE
+from adapters.mastra.runtime import MASTRA
 from adapters.provisioning.apps import Runtime
 from adapters.provisioning.bundle import Bundle
 from adapters.provisioning.tools import Tools
 from adapters.smithers.server import SmithersApp
 
 BASELINE = {runtime.name: runtime for runtime in (EVE, FLUE)}
-_OTHERS: list[Runtime] = []
+_OTHERS: list[Runtime] = [MASTRA]
 RUNTIMES = BASELINE | {runtime.name: runtime for runtime in _OTHERS}
 
 
