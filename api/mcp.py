@@ -3,7 +3,6 @@
 import asyncio
 import json
 from functools import cache
-from importlib import import_module
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
@@ -28,7 +27,9 @@ async def serve_mcp(services: Uses, caller: Calling, body: AgentBody, request: R
     if caller.thread.own_agent:
         raise NotFound("These tools are for the reference agent.")
     # The SDK is slow to import, and most stacks never need it. Other agents' calls must not wait meanwhile.
-    await asyncio.to_thread(import_module, "mcp.server.streamable_http_manager")
+    if not services.mcp.installed:
+        raise NotFound("The MCP SDK is not installed. It comes with the first use of flue+mcp.")
+    await asyncio.to_thread(services.mcp.load)
     return await _Exchange(services, caller).respond(request, body)
 
 

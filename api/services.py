@@ -12,6 +12,7 @@ from activities.tools import Handler
 from activities.turn_steps import Steps, TurnSteps
 from adapters.models.provider import Providers
 from adapters.postgres.store import Store
+from adapters.provisioning.mcp_sdk import McpSdk
 from domain.chat import Model
 from domain.conditions import Conditions
 from domain.orchestrators import Orchestrator
@@ -24,6 +25,7 @@ class Services:
     model: Model
     providers: Providers
     tools: Mapping[str, Handler]
+    mcp: McpSdk
     dispatcher: Dispatcher
     jobs: JobControl
     conditions: Conditions

@@ -15,6 +15,7 @@ from activities.job_control import JobControl
 from activities.job_tools import JobTools
 from activities.tools import ResearchTools
 from activities.turn_steps import TurnSteps
+from adapters.provisioning.mcp_sdk import McpSdk
 from adapters.provisioning.tools import Tools
 from adapters.smithers.client import Smithers
 from api.app import create_app
@@ -49,7 +50,12 @@ class _Server(uvicorn.Server):
 
 @asynccontextmanager
 async def serving(
-    core: Core, wiring: Wiring, model: Model, listener: socket.socket, make_ready: Callable[[str], Awaitable[None]]
+    core: Core,
+    settings: Settings,
+    wiring: Wiring,
+    model: Model,
+    listener: socket.socket,
+    make_ready: Callable[[str], Awaitable[None]],
 ) -> AsyncIterator[None]:
     smithers = Smithers(wiring.smithers, wiring.for_smithers())
     orchestrators: dict[str, Orchestrator] = {"temporal": core.temporal, "smithers": smithers}
@@ -59,6 +65,7 @@ async def serving(
         model=model,
         providers=core.providers,
         tools=ResearchTools(core.store, core.search).handlers() | JobTools(core.store, jobs).handlers(),
+        mcp=McpSdk(Tools(settings.outlast_cache)),
         dispatcher=Dispatcher(core.store, core.turns, core.conditions),
         jobs=jobs,
         conditions=core.conditions,
@@ -113,5 +120,8 @@ async def serve(settings: Settings, wiring: Wiring, listener: socket.socket) -> 
             await bundle_of(part, Tools(settings.outlast_cache)).install()
             await ask_running_stack(settings, Order(action="use", parts=(part,)))
 
-    async with open_core(settings, wiring) as core, serving(core, wiring, ScriptedModel(), listener, make_ready):
+    async with (
+        open_core(settings, wiring) as core,
+        serving(core, settings, wiring, ScriptedModel(), listener, make_ready),
+    ):
         await asyncio.Future()

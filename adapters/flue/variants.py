@@ -5,10 +5,11 @@ from dataclasses import replace
 from adapters.flue.on_mysql import AppOnMysql
 from adapters.flue.runtime import FLUE
 from adapters.mysql.server import MysqlServer
+from adapters.provisioning.mcp_sdk import AppOverMcp
 
 FLUE_VARIANTS = (
     # After a crash, Flue itself runs an unfinished tool again.
     replace(FLUE, name="flue+durable", preferred_port=None),
-    replace(FLUE, name="flue+mcp", preferred_port=None),
+    replace(FLUE, name="flue+mcp", preferred_port=None, app_type=AppOverMcp),
     replace(FLUE, name="flue+mysql", preferred_port=None, storage="MySQL", app_type=AppOnMysql, database=MysqlServer),
 )
