@@ -30,6 +30,11 @@ MEASURES: dict[str, Callable[[Side], str | None]] = {
 }
 
 
+def measures_of(sides: Sequence[Side]) -> dict[str, Callable[[Side], str | None]]:
+    """Only an agent that Outlast started for its user has effects to count."""
+    return {label: cell for label, cell in MEASURES.items() if label != "Effects" or any(map(cell, sides))}
+
+
 def conclusion(result: Result) -> str:
     if isinstance(result, SuiteResult):
         return of_suites.conclusion(result)

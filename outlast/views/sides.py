@@ -3,14 +3,14 @@
 from domain.compare import Comparison
 from domain.fallback import FallbackResult
 from domain.text import shorten
-from domain.wording import MEASURES
+from domain.wording import measures_of
 from outlast.terminal import out, print_line, table
 
 
 def print_sides(result: Comparison | FallbackResult) -> None:
     sides = result.sides
     print_line(shorten(result.prompt, 500) + "\n", "bold")
-    rows = [[label, *map(cell, sides)] for label, cell in MEASURES.items()]
+    rows = [[label, *map(cell, sides)] for label, cell in measures_of(sides).items()]
     rows.append(["Reply", *(side.failure.message if side.failure else side.text for side in sides)])
     made = table(["", *(side.agent for side in sides)], rows)
     made.columns[0].no_wrap = True
