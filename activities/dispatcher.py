@@ -5,15 +5,21 @@ The queue is in the store, so a dispatcher that starts anywhere picks up where a
 
 import asyncio
 import logging
+from collections import defaultdict
 
 from activities.turns import Turns
+from adapters.log_context import about
 from adapters.postgres.store import Store
 from domain.conditions import Conditions
-from domain.conversation import Thread
+from domain.conversation import Thread, Turn
+from domain.errors import TooMany
 
 log = logging.getLogger(__name__)
 
 _PAUSE_AFTER_ERROR_S = 1
+# A framework that is given more turns at once answers none of them sooner, and they would all time out together.
+MAX_RUNNING_PER_AGENT = 64
+MAX_BUSY_THREADS = 2000
 
 
 class Dispatcher:
@@ -23,6 +29,12 @@ class Dispatcher:
         self._stack_conditions = stack_conditions
         self._draining: dict[str, asyncio.Task[None]] = {}
         self._woken: set[str] = set()
+        self._room: dict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(MAX_RUNNING_PER_AGENT))
+
+    def check_room(self, thread_id: str) -> None:
+        """Call it before a message is stored."""
+        if len(self._draining) >= MAX_BUSY_THREADS and thread_id not in self._draining:
+            raise TooMany(f"{MAX_BUSY_THREADS:,} conversations are waiting for an answer. Send again in a moment.")
 
     def wake(self, thread_id: str) -> None:
         """Call it after a turn was queued."""
@@ -45,13 +57,25 @@ class Dispatcher:
         while thread_id in self._woken:
             self._woken.discard(thread_id)
             try:
-                while waiting := await self._store.turns.unsettled(thread_id, limit=1):
-                    await self._turns.run(waiting[0].id, await self._thread(thread_id))
+                # Whoever has the claim looks again after giving it up, so no message is left between two APIs.
+                while (waiting := await self._store.turns.unsettled(thread_id, limit=1)) and await self._run(
+                    waiting[0]
+                ):
+                    pass
             except Exception:
                 log.exception("Lost hold of thread %s, and will attach again", thread_id)
                 self._woken.add(thread_id)
                 await asyncio.sleep(_PAUSE_AFTER_ERROR_S)
         del self._draining[thread_id]
+
+    async def _run(self, turn: Turn) -> bool:
+        """False if another API has the thread."""
+        thread = await self._thread(turn.thread_id)
+        async with self._room[thread.agent], self._store.claims.held(thread.id) as is_ours:
+            if is_ours:
+                with about(run_id=thread.run_id, thread_id=thread.id):
+                    await self._turns.run(turn.id, thread)
+            return is_ours
 
     async def _thread(self, thread_id: str) -> Thread:
         thread = await self._store.threads.get(thread_id)

@@ -5,6 +5,7 @@ an orchestrator's first attempt, its retries, and a direct conversation alike.
 """
 
 import asyncio
+import logging
 from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
 from contextlib import AbstractAsyncContextManager, aclosing, nullcontext, suppress
 
@@ -20,6 +21,8 @@ from domain.conversation import Receipt, Settlement, Thread, Turn
 from domain.errors import BadReply, Conflict, OutlastError, Unavailable, UsageError
 from domain.history import CancelRequested, Interrupted, ProviderWaited, TurnSent, kinds
 from domain.structured import with_fallback_data
+
+log = logging.getLogger(__name__)
 
 # How long a framework has to confirm a cancel. After that the turn is settled without it.
 _CANCEL_GRACE_S = 5
@@ -57,6 +60,8 @@ class Turns:
         # A run's own process is stopped with the step that held it, and is not started just to be told so.
         if turn.cancel_requested and (not turn.started or (is_hosted and thread.kind == "compare")):
             return await self._store.turns.settle(turn, Settlement(outcome="cancelled"))
+        if is_hosted and not self._hosts:
+            return await self._store.turns.settle(turn, Settlement.failed("refused", "A deployment starts no agent."))
         if is_hosted and self._hosts:
             return await self._run_hosted(self._hosts, thread, turn)
         async with self.agent_of(thread) as agent:
@@ -145,7 +150,10 @@ class Attachment:
         if self._thread.output_schema:
             settlement = with_fallback_data(settlement)
         cursor = self._reader.cursor if self._reader else None
-        return await self._store.turns.settle(self._turn, settlement, cursor)
+        settlement = await self._store.turns.settle(self._turn, settlement, cursor)
+        told = {"turn_id": self._turn.id, "agent": self._thread.agent, "outcome": settlement.outcome}
+        log.info("A turn is settled.", extra=told)
+        return settlement
 
     async def send_and_follow(self) -> Settlement:
         """With no time limit. If this is cancelled and called again, it reads on from where it stopped."""

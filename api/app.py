@@ -1,6 +1,10 @@
 """Puts the routes together."""
 
-from fastapi import FastAPI
+import logging
+from typing import Annotated
+
+from fastapi import FastAPI, Query, Response
+from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 
 from api import effects, events, gateway, jobs, proposals, steps, threads, tools
@@ -9,6 +13,9 @@ from api.guard import SameOriginOnly
 from api.pages import conversations, runs, sign_in
 from api.pages.render import HERE
 from api.services import Services
+from domain.errors import Unavailable
+
+log = logging.getLogger(__name__)
 
 # An agent sends its whole transcript with every model call.
 MAX_AGENT_BODY_BYTES = 16_000_000
@@ -23,15 +30,30 @@ def create_app(services: Services) -> FastAPI:
         docs_url=None,
         redoc_url=None,
         max_body_size=MAX_BODY_BYTES,
-        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+        telemetry={
+            "tracing": services.is_deployed,
+            "metrics": services.is_deployed,
+            "operation_spans": False,
+            "logs": False,
+            "auto_configure": False,
+            # These have a credential in their address.
+            "exclude": lambda scope: scope["path"].startswith(("/sign-in", "/v1/effects/")),
+        },
         responses={"4XX": {"model": ErrorReply}},
     )
     app.state.services = services
     install_error_handlers(app)
 
     @app.get("/health", summary="Whether the API is up")
-    async def health() -> dict[str, bool]:
-        return {"ok": True}
+    async def health(ready: Annotated[bool, Query(description="Also ask Postgres and Temporal.")] = False) -> Response:
+        try:
+            if ready:
+                await services.check_ready()
+        except Unavailable as error:
+            # Anyone may ask, so the reason is only logged.
+            log.warning("Not ready: %s", error)
+            return JSONResponse({"ok": False}, 503)
+        return JSONResponse({"ok": True})
 
     app.include_router(gateway.router, prefix="/v1/agent", tags=["agents"], max_body_size=MAX_AGENT_BODY_BYTES)
     app.include_router(tools.router, prefix="/v1/agent", tags=["agents"])
@@ -41,5 +63,5 @@ def create_app(services: Services) -> FastAPI:
     for router in (sign_in.router, conversations.router, runs.router):
         app.include_router(router, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=HERE / "static"))
-    app.add_middleware(SameOriginOnly)
+    app.add_middleware(SameOriginOnly, host_names=services.host_names)
     return app

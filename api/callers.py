@@ -19,7 +19,7 @@ _bearer = HTTPBearer(scheme_name="agent", description="A framework's service tok
 async def started_caller(services: Services, token: str, *, subagent: bool = False) -> Caller | None:
     """The caller, if this is the token of a process that was started for one thread or one place."""
     claim = read_trial_token(services.owner_token, token)
-    if claim is None or claim[1] == ORCHESTRATOR_LIFE:
+    if claim is None or services.is_deployed or claim[1] == ORCHESTRATOR_LIFE:
         return None
     thread, turn = await services.store.threads.with_turn_in_progress(claim[0])
     return Caller(thread=thread, turn=turn, subagent=subagent, life=claim[1])
@@ -44,6 +44,8 @@ async def _caller(
     thread, turn = await threads.with_turn_in_progress(outlast_thread)
     if thread.agent not in frameworks or thread.kind == "trial":
         raise NotFound(f"There is no thread {outlast_thread}.")
+    if services.is_deployed:
+        thread = thread.model_copy(update={"conditions": thread.conditions.without_faults()})
     return Caller(thread=thread, turn=turn, subagent=outlast_subagent)
 
 

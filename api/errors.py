@@ -61,7 +61,10 @@ def install_error_handlers(app: FastAPI) -> None:
 
     @app.exception_handler(OutlastError)
     async def expected(request: Request, error: OutlastError) -> Response:
-        return answer(request, status_of(error), str(error))
+        response = answer(request, status_of(error), str(error))
+        if response.status_code in (429, 503):
+            response.headers["retry-after"] = "1"
+        return response
 
     @app.exception_handler(RequestValidationError)
     async def invalid(request: Request, error: RequestValidationError) -> Response:

@@ -1,6 +1,6 @@
 """What the routes work with."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -28,6 +28,9 @@ class Services:
     jobs: JobControl
     conditions: Conditions
     agent_tokens: Mapping[str, str]
+    is_deployed: bool
+    host_names: Collection[str]
+    check_ready: Callable[[], Awaitable[None]]
     boot_id: str
     owner_token: str
     smithers_token: str

@@ -1,5 +1,6 @@
 """What every benchmark needs: the real command in a home of its own, and one way to report."""
 
+import asyncio
 import os
 import statistics
 import subprocess
@@ -8,6 +9,8 @@ import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+
+from adapters.processes.ports import Port
 
 
 @contextmanager
@@ -20,6 +23,19 @@ def fresh_home() -> Iterator[None]:
             yield
         finally:
             outlast("down")
+
+
+@contextmanager
+def instant_server() -> Iterator[str]:
+    """Yields the address of `bench.instant`."""
+    port = Port()
+    with subprocess.Popen([sys.executable, "-m", "bench.instant", str(port.number)]) as instant:
+        try:
+            while instant.poll() is None and not asyncio.run(port.accepts()):
+                time.sleep(0.05)
+            yield port.url
+        finally:
+            instant.terminate()
 
 
 def outlast(*arguments: str, statuses: Sequence[int] = (0,)) -> str:

@@ -1,5 +1,6 @@
 """Agents and a judge that answer at once, and count their calls: `python -m bench.instant PORT`."""
 
+import asyncio
 import json
 import sys
 from collections import Counter
@@ -29,9 +30,21 @@ _COMPLETIONS = {
 _calls: Counter[str] = Counter()
 
 
+async def _stream(send: Send) -> None:
+    """Forty pieces, 25 ms apart."""
+    await send({"type": "http.response.start", "status": 200, "headers": [(b"content-type", b"text/event-stream")]})
+    for left in reversed(range(40)):
+        choice = {"index": 0, "delta": {"content": "word "}, "finish_reason": None if left else "stop"}
+        event = b"data: %b\n\n" % json.dumps({"choices": [choice]}).encode()
+        await send({"type": "http.response.body", "body": event, "more_body": bool(left)})
+        await asyncio.sleep(0.025 * bool(left))
+
+
 async def app(scope: Scope, receive: Receive, send: Send) -> None:
     while (await receive()).get("more_body"):
         pass
+    if scope["path"] == "/stream/chat/completions":
+        return await _stream(send)
     reply: object
     if scope["path"] == "/calls":
         reply = _calls.total()
@@ -42,7 +55,7 @@ async def app(scope: Scope, receive: Receive, send: Send) -> None:
     body = json.dumps(reply).encode()
     headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
     await send({"type": "http.response.start", "status": 200, "headers": headers})
-    await send({"type": "http.response.body", "body": body})
+    return await send({"type": "http.response.body", "body": body})
 
 
 if __name__ == "__main__":

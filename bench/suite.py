@@ -3,7 +3,6 @@
 Each case is two agent calls and two judge calls. Outlast starts from a stopped stack, and stops it again.
 """
 
-import asyncio
 import json
 import statistics
 import subprocess
@@ -16,8 +15,7 @@ from pathlib import Path
 
 import httpx
 
-from adapters.processes.ports import Port
-from bench.harness import fresh_home, outlast, report
+from bench.harness import fresh_home, instant_server, outlast, report
 
 CONCURRENCY = "8"
 SAMPLES = {1: 1, 1_000: 3, 10_000: 1}
@@ -59,21 +57,9 @@ def _measure(url: str, folder: Path) -> None:
     print(f"The last suite's history has {newest['historyLength']} events.")
 
 
-async def _until_it_accepts(port: Port) -> None:
-    async with asyncio.timeout(30):
-        while not await port.accepts():
-            await asyncio.sleep(0.05)
-
-
 def main() -> None:
-    port = Port()
-    with subprocess.Popen([sys.executable, "-m", "bench.instant", str(port.number)]) as instant:
-        try:
-            asyncio.run(_until_it_accepts(port))
-            with fresh_home(), tempfile.TemporaryDirectory() as folder:
-                _measure(port.url, Path(folder))
-        finally:
-            instant.terminate()
+    with instant_server() as url, fresh_home(), tempfile.TemporaryDirectory() as folder:
+        _measure(url, Path(folder))
 
 
 if __name__ == "__main__":

@@ -1,9 +1,11 @@
 """What the API and the worker both stand on."""
 
+import asyncio
 import os
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 from dataclasses import dataclass
+from functools import partial
 
 from activities.hosts import Hosts
 from activities.job_steps import JobSteps
@@ -25,6 +27,8 @@ from domain.conditions import Conditions
 
 # Every part starts at once, so Postgres and Temporal may be a moment behind.
 _START_PATIENCE_S = 60
+# How long a deployed process goes on with its work after SIGTERM. Kubernetes waits 30 s by default.
+DRAIN_S = 20
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,9 @@ class Core:
     @property
     def reviewer(self) -> Reviewer:
         return Reviewer(self.store.corpora, self.providers)
+
+    async def check_ready(self) -> None:
+        await asyncio.gather(self.store.database.check(), self.temporal.check())
 
     def steps(self) -> Steps:
         """The steps that either orchestrator may call."""
@@ -57,6 +64,8 @@ async def open_core(settings: Settings, wiring: Wiring) -> AsyncIterator[Core]:
         store = await patiently(lambda: opened.enter_async_context(open_store(wiring.database_url)), _START_PATIENCE_S)
         turns, hosts = await opened.enter_async_context(open_turns(store, settings, wiring))
         corpus_id = await store.corpora.save(read_corpus(BUILT_IN_CORPUS))
-        temporal = await patiently(lambda: Temporal.connect(wiring.temporal_address), _START_PATIENCE_S)
-        providers = await opened.enter_async_context(aclosing(Providers(os.environ)))
+        traced = settings.is_deployed and bool(settings.otel_exporter_otlp_endpoint)
+        connect = partial(Temporal.connect, is_embedded=not settings.temporal_address, traced=traced)
+        temporal = await patiently(lambda: connect(wiring.temporal_address), _START_PATIENCE_S)
+        providers = await opened.enter_async_context(aclosing(Providers(os.environ, store.meters.take_slot)))
         yield Core(store, turns, hosts, Library(store.corpora), providers, temporal, settings.conditions(corpus_id))

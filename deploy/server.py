@@ -20,7 +20,7 @@ from adapters.smithers.client import Smithers
 from api.app import create_app
 from api.errors import ABORT_CONNECTION
 from api.services import Services
-from deploy.core import Core, open_core
+from deploy.core import DRAIN_S, Core, open_core
 from deploy.runtimes import BASELINE, RUNTIMES, bundle_of
 from deploy.settings import Settings
 from deploy.stack.lease import ask_running_stack
@@ -49,7 +49,12 @@ class _Server(uvicorn.Server):
 
 @asynccontextmanager
 async def serving(
-    core: Core, wiring: Wiring, model: Model, listener: socket.socket, make_ready: Callable[[str], Awaitable[None]]
+    core: Core,
+    settings: Settings,
+    wiring: Wiring,
+    model: Model,
+    listener: socket.socket,
+    make_ready: Callable[[str], Awaitable[None]],
 ) -> AsyncIterator[None]:
     smithers = Smithers(wiring.smithers, wiring.for_smithers())
     orchestrators: dict[str, Orchestrator] = {"temporal": core.temporal, "smithers": smithers}
@@ -62,6 +67,9 @@ async def serving(
         dispatcher=Dispatcher(core.store, core.turns, core.conditions),
         jobs=jobs,
         conditions=core.conditions,
+        is_deployed=settings.is_deployed,
+        host_names=settings.host_names(),
+        check_ready=core.check_ready,
         boot_id=wiring.boot_id,
         owner_token=wiring.owner_token,
         smithers_token=wiring.smithers.token,
@@ -81,7 +89,7 @@ async def serving(
         proxy_headers=False,
         # Longer than any client keeps an idle connection, so that none is closed under a request.
         timeout_keep_alive=120,
-        timeout_graceful_shutdown=2,
+        timeout_graceful_shutdown=DRAIN_S if settings.is_deployed else 2,
     )
     server = _Server(config)
     running = asyncio.create_task(server.serve([listener]))
@@ -90,9 +98,10 @@ async def serving(
         yield
     finally:
         sweeping.cancel()
-        await services.dispatcher.aclose()
         server.should_exit = True
         await running
+        # Another API takes up the turns that are still running.
+        await services.dispatcher.aclose()
         await smithers.aclose()
 
 
@@ -109,9 +118,16 @@ async def _sweep(services: Services) -> None:
 
 async def serve(settings: Settings, wiring: Wiring, listener: socket.socket) -> None:
     async def make_ready(part: str) -> None:
-        if part in (*RUNTIMES, "smithers") and part not in (*BASELINE, *settings.replacements()):
+        if (
+            not settings.is_deployed
+            and part in (*RUNTIMES, "smithers")
+            and part not in (*BASELINE, *settings.replacements())
+        ):
             await bundle_of(part, Tools(settings.outlast_cache)).install()
             await ask_running_stack(settings, Order(action="use", parts=(part,)))
 
-    async with open_core(settings, wiring) as core, serving(core, wiring, ScriptedModel(), listener, make_ready):
+    async with (
+        open_core(settings, wiring) as core,
+        serving(core, settings, wiring, ScriptedModel(), listener, make_ready),
+    ):
         await asyncio.Future()

@@ -4,12 +4,14 @@ import os
 import re
 from pathlib import Path
 from typing import Annotated, Literal
+from urllib.parse import urlsplit
 
 import platformdirs
 from pydantic import AfterValidator, Field, ValidationError, ValidationInfo, field_validator, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 import fixtures
+from adapters.processes.ports import LOOPBACK
 from domain.conditions import Conditions, Failures
 from domain.config import PROVIDERS, Config, ModelSettings
 from domain.orchestrators import OrchestratorName
@@ -38,6 +40,13 @@ class Settings(BaseSettings):
     outlast_cache: _Folder = Field(default_factory=_default_cache)
     outlast_port: int = Field(default=3000, ge=1, le=65535)
 
+    outlast_api_url: str | None = None
+    outlast_owner_token: Annotated[_Token, Field(min_length=24)] | None = None
+    outlast_host: str = LOOPBACK
+    outlast_allowed_hosts: str = ""
+    outlast_metrics_port: int | None = Field(default=None, ge=1, le=65535)
+    otel_exporter_otlp_endpoint: str | None = None
+
     database_url: str | None = None
     temporal_address: str | None = None
     eve_base_url: str | None = None
@@ -62,12 +71,23 @@ class Settings(BaseSettings):
             raise ValueError("DATABASE_URL must start with postgresql://. Unset it to use the embedded Postgres.")
         return url and re.sub(r"^\w+\+\w+", "postgresql", url)
 
-    @field_validator("eve_base_url", "flue_base_url", "smithers_base_url")
+    @field_validator("eve_base_url", "flue_base_url", "smithers_base_url", "outlast_api_url")
     @classmethod
     def _for_http(cls, url: str | None, info: ValidationInfo) -> str | None:
-        if url and not re.fullmatch(r"https?://([\w.-]+|\[[\da-f:]+\])(:\d{1,5})?(/\S*)?", url):
+        may_be_several = info.field_name in ("eve_base_url", "flue_base_url")
+        urls = [each.strip() for each in (url or "").split("," if may_be_several else "\0")]
+        if url and not all(re.fullmatch(r"https?://([\w.-]+|\[[\da-f:]+\])(:\d{1,5})?(/\S*)?", each) for each in urls):
             raise ValueError(f"{str(info.field_name).upper()} must look like http://HOST:PORT.")
-        return url
+        return url and ",".join(each.rstrip("/") for each in urls)
+
+    @property
+    def is_deployed(self) -> bool:
+        return self.outlast_api_url is not None
+
+    def host_names(self) -> set[str]:
+        """Those under which the API may be asked for, besides loopback's."""
+        named = [*self.outlast_allowed_hosts.split(","), urlsplit(self.outlast_api_url or "").hostname or ""]
+        return {name.strip().lower() for name in named if name.strip()}
 
     def replacements(self) -> dict[str, str]:
         """The address of each part that is not to be embedded."""

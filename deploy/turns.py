@@ -5,6 +5,7 @@ from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 
 from activities.hosts import Hosts
 from activities.turns import Turns
+from adapters.pool import Pool
 from adapters.postgres.store import Store
 from adapters.processes.instance import Site
 from deploy.projects import project
@@ -21,6 +22,11 @@ def site(settings: Settings, wiring: Wiring, purpose: str) -> Site:
     return Site(home / purpose, home / "logs" / purpose, wiring.api_url, wiring.owner_token)
 
 
+def _connect(name: str, endpoint: Endpoint) -> Agent:
+    members = [RUNTIMES[name].connect(endpoint.model_copy(update={"url": url})) for url in endpoint.url.split(",")]
+    return Pool(members) if len(members) > 1 else members[0]
+
+
 @asynccontextmanager
 async def open_turns(store: Store, settings: Settings, wiring: Wiring) -> AsyncIterator[tuple[Turns, Hosts]]:
     home = settings.outlast_home
@@ -33,9 +39,9 @@ async def open_turns(store: Store, settings: Settings, wiring: Wiring) -> AsyncI
         return RUNTIMES[thread.agent].connect(of_trial) if of_trial else None
 
     async with AsyncExitStack() as opened:
-        agents = {name: RUNTIMES[name].connect(endpoint) for name, endpoint in wiring.agents.items()}
+        agents = {name: _connect(name, endpoint) for name, endpoint in wiring.agents.items()}
         for agent in agents.values():
             opened.push_async_callback(agent.aclose)
         hosts = Hosts(store, site(settings, wiring, "agents"), lambda name, own: project(home, name, own).subject())
         await opened.enter_async_context(aclosing(hosts))
-        yield Turns(store, agents, connect, hosts), hosts
+        yield Turns(store, agents, connect, None if settings.is_deployed else hosts), hosts

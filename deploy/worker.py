@@ -8,7 +8,7 @@ from temporalio.worker import Worker
 from activities.crash.steps import CrashSteps
 from activities.suite.steps import SuiteSteps
 from adapters.temporal.worker import temporal_worker
-from deploy.core import Core, open_core
+from deploy.core import DRAIN_S, Core, open_core
 from deploy.settings import Settings
 from deploy.stack.messages import Wiring
 from deploy.subjects import agent_subjects, orchestrator_subjects
@@ -25,12 +25,12 @@ WORKFLOWS = [Compare, Fallback, ResearchReport, ValidateArtifact, CompareBackend
 
 
 def build_worker(core: Core, settings: Settings, wiring: Wiring) -> Worker:
+    steps = core.steps() | SuiteSteps(core.store, core.turns, core.hosts, core.reviewer, core.conditions).steps()
+    if settings.is_deployed:
+        workflows = [workflow for workflow in WORKFLOWS if workflow is not Crash]
+        return temporal_worker(core.temporal, workflows, steps, drain_s=DRAIN_S)
     subjects = (agent_subjects(settings), orchestrator_subjects(settings, wiring))
-    steps = (
-        core.steps()
-        | CrashSteps(core.store, *subjects, core.hosts, site(settings, wiring, "trials"), core.conditions).steps()
-    )
-    steps |= SuiteSteps(core.store, core.turns, core.hosts, core.reviewer, core.conditions).steps()
+    steps |= CrashSteps(core.store, *subjects, core.hosts, site(settings, wiring, "trials"), core.conditions).steps()
     return temporal_worker(core.temporal, WORKFLOWS, steps)
 
 

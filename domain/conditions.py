@@ -38,6 +38,9 @@ class Conditions(Value):
     def id(self) -> str:
         return digest(self.model_dump_json())
 
+    def without_faults(self) -> "Conditions":
+        return self.model_copy(update={"failures": Failures(), "traps": ()})
+
     def variables(self) -> set[str]:
         """Those that the stack must have been started with."""
         keys = (model.api_key_env for model in (self.model, self.judge) if model)

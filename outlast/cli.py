@@ -4,6 +4,7 @@ import gc
 import io
 import sys
 from collections.abc import Coroutine
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated, NoReturn
 
@@ -359,7 +360,7 @@ def worker() -> None:
     """Run a Temporal worker in the foreground."""
     from outlast.commands.foreground import worker
 
-    _run(worker())
+    _run(worker(), is_server=True)
 
 
 @app.command()
@@ -369,7 +370,46 @@ def serve(
     """Run an API server in the foreground."""
     from outlast.commands.foreground import serve
 
-    _run(serve(port))
+    _run(serve(port), is_server=True)
+
+
+@app.command()
+def runtime(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="eve, flue or smithers.")],
+    install_only: Annotated[bool, typer.Option("--install-only", help="Build it, and start nothing.")] = False,
+) -> None:
+    """Run a framework in the foreground, as part of a deployment."""
+    from outlast.commands.deployed import runtime
+
+    _run(runtime(name.lower(), install_only))
+
+
+@app.command()
+def backup(file: Annotated[Path, typer.Argument(metavar="FILE")]) -> None:
+    """Write the whole store to a file, while it is in use."""
+    from outlast.commands.upkeep import back_up
+
+    _run(back_up(file))
+
+
+@app.command()
+def restore(file: Annotated[Path, typer.Argument(metavar="FILE")]) -> None:
+    """Read a backup into an empty store."""
+    from outlast.commands.upkeep import restore
+
+    _run(restore(file))
+
+
+@app.command()
+def prune(
+    older_than: Annotated[float, typer.Option(metavar="DAYS", min=0, max=36_500)],
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count them.")] = False,
+    json: Json = False,
+) -> None:
+    """Delete old runs, and keep every effect's key."""
+    from outlast.commands.upkeep import prune
+
+    _run(prune(older_than, dry_run, json))
 
 
 @app.command(context_settings={"ignore_unknown_options": True})
@@ -412,13 +452,12 @@ def _names(listed: str | None) -> tuple[str, ...] | None:
     return None if listed is None else tuple(name.strip().lower() for name in listed.split(",") if name.strip())
 
 
-def _run(command: Coroutine[None, None, int]) -> NoReturn:
-    import asyncio
-
+def _run(command: Coroutine[None, None, int], *, is_server: bool = False) -> NoReturn:
     from outlast.terminal import say
 
+    run = import_module("uvloop" if is_server else "asyncio").run
     try:
-        sys.exit(asyncio.run(command))
+        sys.exit(run(command))
     except OutlastError as error:
         say(f"Error: {error}")
         sys.exit(Exit.INCONCLUSIVE if isinstance(error, Unfinished) else Exit.USAGE)

@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 
 from adapters.provisioning.bundle import Bundle
 from adapters.provisioning.tools import Tools
+from deploy.deployment import Deployment
 from deploy.runtimes import BASELINE, RUNTIMES, bundle_of
 from deploy.settings import Settings
 from deploy.stack.lease import EVERY_PART, Lease, lease
@@ -34,7 +35,10 @@ def parts_for(agents: Collection[str], conditions: Conditions, orchestrator: str
 
 
 @asynccontextmanager
-async def stack(settings: Settings, parts: Sequence[str]) -> AsyncIterator[Lease]:
+async def stack(settings: Settings, parts: Sequence[str]) -> AsyncIterator[Lease | Deployment]:
+    if settings.is_deployed:
+        yield Deployment(settings)
+        return
     replaced = settings.replacements()
     # An agent that is down is a result of the run. A store or an orchestrator that is down is a mistake.
     for part in ("postgres", "temporal", "smithers"):

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING, TypeVar
 
+from deploy.deployment import Deployment
 from deploy.settings import Settings
 from deploy.stack.lease import Lease
 from deploy.stack.messages import Wiring
@@ -26,7 +27,7 @@ class Session:
     settings: Settings
     wiring: Wiring
     store: "Store"
-    lease: Lease
+    lease: Lease | Deployment
 
     @asynccontextmanager
     async def orchestrator(self, name: str) -> AsyncIterator[Orchestrator]:
@@ -38,10 +39,10 @@ class Session:
         else:
             from adapters.temporal.client import Temporal
 
-            yield await Temporal.connect(self.wiring.temporal_address)
+            yield await Temporal.connect(self.wiring.temporal_address, is_embedded=not self.settings.temporal_address)
 
     def check_variables(self, conditions: Conditions) -> None:
-        for name in conditions.variables() - self.wiring.variables:
+        for name in () if self.wiring.variables is None else conditions.variables() - self.wiring.variables:
             raise UsageError(f"The stack does not have {name}. Set it; if the stack was running, `outlast down` first.")
 
     async def while_up(self, work: Awaitable[T], otherwise: str) -> T:

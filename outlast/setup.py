@@ -59,6 +59,8 @@ class Setup:
                 f"{name} is already running, so its effects cannot be redirected and would be real. "
                 "Give it a `start` command, or allow real effects with --live-effects."
             )
+        if self.settings.is_deployed and any(agent.start for agent in self.conditions.agents.values()):
+            raise UsageError("A deployment starts no agent. Give each a `url`, or unset OUTLAST_API_URL.")
         parts = parts or parts_for(self.agents, self.conditions, orchestrator)
         async with open_session(self.settings, parts) as session:
             session.check_variables(self.conditions)

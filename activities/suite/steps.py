@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass, field
+from functools import partial
 from weakref import WeakValueDictionary
 
 from async_lru import alru_cache
@@ -27,14 +27,6 @@ from domain.suite.plan import SLICE, CaseResult, Slice, SliceDone, SuiteEnd, Sui
 from domain.suite.summary import SuiteResult, summarise
 
 
-@dataclass
-class _Shared:
-    """Slices overlap, so that no lane idles at the end of one. They share their lanes and their budget."""
-
-    lanes: asyncio.Semaphore
-    spent_usd: float | None = field(default=None)
-
-
 class SuiteSteps:
     def __init__(
         self, store: Store, turns: Turns, hosts: Hosts, reviewer: Reviewer, default_conditions: Conditions
@@ -45,7 +37,8 @@ class SuiteSteps:
         self._reviewer = reviewer
         self._default_conditions = default_conditions
         self._plan = alru_cache(maxsize=4)(store.suites.plan)
-        self._shared: WeakValueDictionary[str, _Shared] = WeakValueDictionary()
+        # Slices overlap, so that no lane idles at the end of one. They share their lanes.
+        self._lanes: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
 
     def steps(self) -> Steps:
         return {steps.OPEN_SUITE: self.open, steps.RUN_SLICE: self.run_slice, steps.CONCLUDE_SUITE: self.conclude}
@@ -76,31 +69,32 @@ class SuiteSteps:
         units = range(wanted.first, min(wanted.first + SLICE, request.units(plan)))
         notes = await self._store.suites.notes(run.id, units)
         earlier = await self._store.suites.notes(request.rejudge_of, units) if request.rejudge_of else None
-        shared = self._shared.setdefault(run.id, _Shared(asyncio.Semaphore(request.concurrency)))
-        if request.max_cost_usd and shared.spent_usd is None:
-            spent = sum(sum(result.costs(request)) for result in await self._store.suites.results(run.id))
-            shared.spent_usd = max(spent, shared.spent_usd or 0)
+        lanes = self._lanes.setdefault(run.id, asyncio.Semaphore(request.concurrency))
+        spend = partial(self._store.meters.spend, run.id)
+        if request.max_cost_usd:
+            await spend(known_usd=await self._store.suites.cost(run.id))
         waiting = (unit for unit in units if RESULT not in notes[unit] and (earlier is None or RESULT in earlier[unit]))
 
-        def over_budget() -> bool:
-            return request.max_cost_usd is not None and (shared.spent_usd or 0) >= request.max_cost_usd
+        async def over_budget() -> bool:
+            return request.max_cost_usd is not None and await spend() >= request.max_cost_usd
 
         async def lane(bench: Bench) -> None:
             while True:
-                async with shared.lanes:
-                    if over_budget() or (number := next(waiting, None)) is None:
+                async with lanes:
+                    if await over_budget() or (number := next(waiting, None)) is None:
                         return
                     unit = Unit(bench, number, plan.cases[number // request.repeats], notes[number])
                     if earlier is None:
                         result = await unit.run()
                     else:
                         result = await unit.review(CaseResult.model_validate(earlier[number][RESULT]).sides)
-                    shared.spent_usd = (shared.spent_usd or 0) + sum(result.costs(request))
+                    if request.max_cost_usd:
+                        await spend(result.cost_usd or 0)
 
-        async with self._bench(run, request) as bench, asyncio.TaskGroup() as lanes:
+        async with self._bench(run, request) as bench, asyncio.TaskGroup() as group:
             for _ in range(request.concurrency):
-                lanes.create_task(lane(bench))
-        return SliceDone(over_budget=over_budget())
+                group.create_task(lane(bench))
+        return SliceDone(over_budget=await over_budget())
 
     async def conclude(self, end: SuiteEnd) -> Concluded:
         run = await self._store.runs.get(end.run_id)

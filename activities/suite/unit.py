@@ -20,7 +20,7 @@ from domain.runs import Run
 from domain.sides import Side, joined, measure, unmeasured
 from domain.suite.cases import Case
 from domain.suite.checks import passes
-from domain.suite.plan import CaseResult, SuiteRequest
+from domain.suite.plan import CaseResult, SuiteRequest, known_cost
 
 _BEGUN = "begun"
 
@@ -63,15 +63,16 @@ class Unit:
 
     async def review(self, sides: tuple[Side, ...]) -> CaseResult:
         bench, case = self._bench, self._case
+        review = await bench.reviewer.review(f"{bench.run.id} {self._number}", bench.run.conditions, case.turns, sides)
         result = CaseResult(
             case=case.id,
             repeat=self._number % bench.request.repeats + 1,
             group=case.group,
             prompt=case.turns[0],
             sides=sides,
-            review=await bench.reviewer.review(
-                f"{bench.run.id} {self._number}", bench.run.conditions, case.turns, sides
-            ),
+            review=review,
+            # Judging again costs only the judge's calls.
+            cost_usd=known_cost(() if bench.request.rejudge_of else sides, review),
             repeated=tuple(self._repeated),
         )
         await self._note(RESULT, result)

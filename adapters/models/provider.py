@@ -27,7 +27,11 @@ _SET_BY_THE_RUN = ("model", "temperature", "top_p", "max_tokens", "max_completio
 
 
 class Providers:
-    def __init__(self, secrets: Mapping[str, str]) -> None:
+    def __init__(
+        self, secrets: Mapping[str, str], book: Callable[[str, float, float], Awaitable[float]] | None = None
+    ) -> None:
+        """`book` takes a slot under a model's rate cap, which all processes share, and says how far off it is."""
+        self._book = book
         self._secrets = secrets
         self._services: dict[tuple[str | None, str | None], Service] = {}
         self._free_at: dict[tuple[str | None, str], float] = {}
@@ -47,7 +51,7 @@ class Providers:
         waited_s, backoff_s = 0.0, 0.25
         async with AsyncExitStack() as opened:
             while True:
-                if (wait_s := self._take_slot(model)) > 0:
+                if (wait_s := await self._time_to_wait(model)) > 0:
                     await asyncio.gather(asyncio.sleep(wait_s), *([on_wait(wait_s)] if on_wait else []))
                 try:
                     request = service.stream("POST", "chat/completions", json=body, timeout=_TIMEOUT)
@@ -69,12 +73,11 @@ class Providers:
         for service in self._services.values():
             await service.aclose()
 
-    def _take_slot(self, model: ModelSettings) -> float:
-        key, now = (model.base_url, model.id), time.monotonic()
-        slot = max(now, self._free_at.get(key, 0))
-        if model.requests_per_minute:
-            self._free_at[key] = slot + 60 / model.requests_per_minute
-        return slot - now
+    async def _time_to_wait(self, model: ModelSettings) -> float:
+        paused_s = max(0, self._free_at.get((model.base_url, model.id), 0) - time.monotonic())
+        if model.requests_per_minute and self._book:
+            return await self._book(f"{model.base_url} {model.id}", 60 / model.requests_per_minute, paused_s)
+        return paused_s
 
     def _service(self, model: ModelSettings) -> Service:
         key = (model.base_url, model.api_key_env)

@@ -76,6 +76,9 @@ class Database:
             async with self._transactional.begin() as connection:
                 yield connection
 
+    async def check(self) -> None:
+        await self.execute(select(1))
+
     async def drop_connections(self) -> None:
         await self._engine.dispose()
 

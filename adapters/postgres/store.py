@@ -3,12 +3,14 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+from adapters.postgres.claims import Claims
 from adapters.postgres.corpora import Corpora
 from adapters.postgres.database import Database
 from adapters.postgres.effects import Effects
 from adapters.postgres.feed import Feed
 from adapters.postgres.history import History
 from adapters.postgres.jobs import Jobs
+from adapters.postgres.meters import Meters
 from adapters.postgres.moves import Moves
 from adapters.postgres.publications import Publications
 from adapters.postgres.runs import Runs
@@ -33,6 +35,8 @@ class Store:
         self.moves = Moves(database)
         self.effects = Effects(database)
         self.jobs = Jobs(database)
+        self.claims = Claims(database)
+        self.meters = Meters(database)
         self.users = Users(database)
         self.suites = Suites(database)
         self.sessions = Sessions(database)
@@ -45,5 +49,6 @@ async def open_store(url: str) -> AsyncIterator[Store]:
         await migrate(store.database)
         yield store
     finally:
+        store.claims.close()
         await store.feed.close()
         await store.database.drop_connections()

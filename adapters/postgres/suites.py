@@ -55,3 +55,7 @@ class Suites:
     async def count_results(self, run_id: str) -> int:
         query = select(func.count()).select_from(suite_notes).filter_by(run_id=run_id, name=RESULT)
         return (await self._database.execute(query)).scalar() or 0
+
+    async def cost(self, run_id: str) -> float:
+        total = select(func.sum(suite_notes.c.value["cost_usd"].as_float())).filter_by(run_id=run_id, name=RESULT)
+        return (await self._database.execute(total)).scalar() or 0

@@ -8,6 +8,7 @@ from sqlalchemy import (
     Boolean,
     Column,
     DateTime,
+    Double,
     ForeignKey,
     Identity,
     Index,
@@ -138,7 +139,8 @@ effects = Table(
     metadata,
     Column("publication_id", Text, primary_key=True),
     Column("key", Text, unique=True),
-    _required("proposal_id", Text, ForeignKey("proposals.id")),
+    # No foreign key: it outlives a proposal that is pruned.
+    _required("proposal_id", Text),
     _required("checksum", Text),
     _required("artifact", Text),
     _created_at(),
@@ -172,6 +174,8 @@ users = Table(
     Column("token_hash", Text, unique=True),
     _created_at(),
 )
+
+meters = Table("meters", metadata, Column("name", Text, primary_key=True), _required("value", Double))
 
 suite_plans = Table("suite_plans", metadata, _id(), _required("value", _Json))
 

@@ -1,13 +1,18 @@
 """Makes a step into a Temporal activity."""
 
 import asyncio
+import logging
+import time
 from collections.abc import Awaitable, Callable
 
 from temporalio import activity
 from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 
+from adapters.log_context import about
 from domain.errors import UsageError
 from domain.steps import In, Out, Step, TurnOrder
+
+log = logging.getLogger(__name__)
 
 _HEARTBEAT_S = 0.5
 
@@ -18,7 +23,10 @@ def as_activity(step: Step[In, Out], function: Callable[[In], Awaitable[Out]]) -
         if isinstance(value, TurnOrder):
             value = value.model_copy(update={"attempt": activity.info().attempt})
         try:
-            return await function(value)
+            with about(run_id=_run_id(value), workflow_id=activity.info().workflow_id, step=step.name):
+                began, result = time.monotonic(), await function(value)
+                log.info("A step is done.", extra={"seconds": round(time.monotonic() - began, 3)})
+                return result
         except UsageError as error:
             raise ApplicationError(
                 str(error), type=UsageError.__name__, non_retryable=True, category=ApplicationErrorCategory.BENIGN
@@ -30,6 +38,10 @@ def as_activity(step: Step[In, Out], function: Callable[[In], Awaitable[Out]]) -
     # Temporal decodes the input by the annotation.
     run.__annotations__ = {"value": step.input, "return": step.output}
     return activity.defn(name=step.name)(run)
+
+
+def _run_id(value: object) -> str | None:
+    return getattr(getattr(value, "execution", value), "run_id", None)
 
 
 async def _beat() -> None:

@@ -13,6 +13,7 @@ from temporalio.api.workflowservice.v1 import ResetWorkflowExecutionRequest
 from temporalio.client import Client, WorkflowExecutionStatus, WorkflowFailureError, WorkflowHandle
 from temporalio.common import WorkflowIDReusePolicy
 from temporalio.contrib.pydantic import pydantic_data_converter
+from temporalio.envconfig import ClientConfig
 from temporalio.exceptions import ApplicationError, CancelledError, WorkflowAlreadyStartedError
 from temporalio.service import RPCError, RPCStatusCode
 
@@ -39,12 +40,27 @@ class Temporal:
         self._task_timeout = _TASK_TIMEOUT if tuned else None
 
     @classmethod
-    async def connect(cls, address: str, *, tuned: bool = True) -> "Temporal":
+    async def connect(
+        cls, address: str, *, is_embedded: bool = True, tuned: bool = True, traced: bool = False
+    ) -> "Temporal":
+        """Another server takes the SDK's own variables, such as TEMPORAL_NAMESPACE and TEMPORAL_API_KEY."""
+        options: dict[str, Any] = {"target_host": address, "data_converter": pydantic_data_converter}
+        if traced:
+            from temporalio.contrib.opentelemetry import TracingInterceptor
+
+            options["interceptors"] = [TracingInterceptor()]
         try:
-            connecting = Client.connect(address, data_converter=pydantic_data_converter)
+            given = {} if is_embedded else ClientConfig.load_client_connect_config(disable_file=True)
+            connecting = Client.connect(**{**given, **options})
             return cls(await asyncio.wait_for(connecting, 10), tuned=tuned)
-        except (RuntimeError, ValueError, TimeoutError) as error:
-            raise Unavailable(f"Temporal does not answer at {address}.") from error
+        except (RuntimeError, ValueError, OSError) as error:
+            raise Unavailable(
+                f"Temporal does not answer at {address}: {shorten(str(error) or 'timed out', 200)}."
+            ) from error
+
+    async def check(self) -> None:
+        with _translating():
+            await self.client.service_client.check_health(timeout=timedelta(seconds=2))
 
     async def start(self, workflow: str, request: Value, key: str, summary: str = "") -> Execution:
         with _translating():

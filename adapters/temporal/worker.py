@@ -31,12 +31,14 @@ def temporal_worker(
     *,
     tuned: bool = True,
     task_queue: str = TASK_QUEUE,
+    drain_s: float = 0,
 ) -> Worker:
     return Worker(
         temporal.client,
         task_queue=task_queue,
         # Left out, it is a hash of every loaded module's file, which is slow to take.
         build_id="outlast",
+        graceful_shutdown_timeout=timedelta(seconds=drain_s),
         workflows=workflows,
         workflow_runner=RUNNER,
         activities=[as_activity(step, function) for step, function in steps.items()],

@@ -14,7 +14,9 @@ async def sign_in(services: Uses, request: Request, ticket: str = "") -> Respons
     response = see("/compare")
     if session := await services.store.sessions.redeem(ticket):
         life_s = int(SESSION_LIFE.total_seconds())
-        response.set_cookie(cookie_name(request), session, max_age=life_s, httponly=True, samesite="lax")
+        # Behind a proxy that ends TLS. A forged header could only make the cookie stricter.
+        secure = request.headers.get("x-forwarded-proto") == "https"
+        response.set_cookie(cookie_name(request), session, life_s, httponly=True, samesite="lax", secure=secure)
     elif not await is_signed_in(services, request):
         raise HTTPException(401, "This link was used, or is over an hour old. `outlast up` prints a fresh one.")
     return response

@@ -16,8 +16,8 @@ class Wiring(Value):
     agents: dict[str, Endpoint]
     smithers: Endpoint
     owner_token: str
-    # The names of the variables that the stack was started with.
-    variables: frozenset[str] = frozenset()
+    # The names of the variables that the stack was started with. A deployment's are not known.
+    variables: frozenset[str] | None = frozenset()
     # New for each start of the stack. What `up` configures is stored under it, and so lasts no longer.
     boot_id: str = "none"
 

@@ -18,14 +18,22 @@ async def check_replacement(part: str, address: str, token: str = "") -> None:
         elif part == "temporal":
             from adapters.temporal.client import Temporal
 
-            await Temporal.connect(address)
+            await Temporal.connect(address, is_embedded=False)
         elif part == "smithers":
             from adapters.smithers.gateway import Gateway
 
             async with aclosing(Gateway(Endpoint(url=address, token=token))) as gateway:
                 await gateway.check()
+        elif part == "api":
+            from adapters.http import Service
+
+            async with aclosing(Service("Outlast's API", Endpoint(url=address, token=""))) as api:
+                await api.json("GET", "/health", params={"ready": True})
         else:
-            async with aclosing(RUNTIMES[part].connect(Endpoint(url=address, token=token))) as agent:
-                await agent.preflight()
+            for url in address.split(","):
+                async with aclosing(RUNTIMES[part].connect(Endpoint(url=url, token=token))) as agent:
+                    await agent.preflight()
     except OutlastError as error:
-        raise UsageError(f"{error} Check {REPLACED_BY[part]}, or unset it to use the embedded {part}.") from None
+        raise UsageError(
+            f"{error} Check {REPLACED_BY.get(part, 'OUTLAST_API_URL')}, or unset it to use the embedded {part}."
+        ) from None

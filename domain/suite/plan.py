@@ -1,5 +1,7 @@
 """What a suite is asked to do, and what it finds for each case."""
 
+from collections.abc import Iterable
+
 from pydantic import Field
 
 from domain.base import Request, Value, digest
@@ -73,12 +75,10 @@ class CaseResult(Value):
     sides: tuple[Side, ...]
     review: Review
     repeated: tuple[str, ...] = Field(default=(), description="Calls that were in flight at a crash, and made again.")
+    cost_usd: float | None = Field(default=None, description="What this run paid for it, as far as that is known.")
 
-    def costs(self, request: SuiteRequest) -> list[float]:
-        """Those that are known. Judging again costs only the judge's calls."""
-        sides = () if request.rejudge_of else self.sides
-        costs = [
-            *(side.cost_usd for side in sides),
-            *(c.cost_usd for pair in self.review.each_pair() for c in pair.calls),
-        ]
-        return [cost for cost in costs if cost is not None]
+
+def known_cost(sides: Iterable[Side], review: Review) -> float | None:
+    costs = [*(side.cost_usd for side in sides), *(call.cost_usd for pair in review.each_pair() for call in pair.calls)]
+    known = [cost for cost in costs if cost is not None]
+    return sum(known) if known else None

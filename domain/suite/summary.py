@@ -108,7 +108,7 @@ def summarise(plan: SuitePlan, request: SuiteRequest, results: Sequence[CaseResu
     pairs = [_summarise_pair(agents, at, len(named), results) for at, agents in enumerate(named)]
     reviews = [review for result in results for review in result.review.each_pair()]
     flips = [review.flipped for review in reviews if review.flipped is not None]
-    paid = [cost for result in results for cost in result.costs(request)]
+    paid = [result.cost_usd for result in results if result.cost_usd is not None]
     return Summary(
         cases=len(set(map(_case, results))),
         planned=request.units(plan),

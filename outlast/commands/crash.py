@@ -7,6 +7,7 @@ from deploy.stack.lease import OWN_PARTS
 from domain.compare import DEFAULT_AGENTS
 from domain.crash.plan import Plan
 from domain.crash.request import CrashRequest
+from domain.errors import UsageError
 from domain.text import validated
 from outlast.given import Given
 from outlast.provide import install
@@ -18,6 +19,8 @@ from outlast.watching import start
 async def crash(asked: dict[str, Any], given: Given, outputs: Outputs) -> int:
     is_swap, agents = "orchestrators" in asked, asked["agents"]
     setup = Setup.of(given, DEFAULT_AGENTS if agents is None and asked["controls"] else agents)
+    if setup.settings.is_deployed:
+        raise UsageError("A deployment injects no faults. Unset OUTLAST_API_URL, and run this on a local stack.")
     request = validated(CrashRequest, {**asked, "agents": setup.agents})
     Plan(request, setup.conditions.agents).check()
     outputs.check(given.config)

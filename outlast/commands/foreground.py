@@ -11,6 +11,7 @@ from adapters.processes.ports import LOOPBACK, Port
 from adapters.provisioning.tools import Tools
 from deploy.settings import load_settings
 from deploy.stack.lease import EVERY_PART
+from outlast.commands import deployed
 from outlast.exits import Exit
 from outlast.provide import install, stack
 from outlast.session import Session, open_session
@@ -20,7 +21,9 @@ from outlast.terminal import say
 async def worker() -> int:
     from deploy.worker import work
 
-    async with open_session(load_settings(), [part for part in EVERY_PART if part != "worker"]) as session:
+    if (settings := load_settings()).is_deployed:
+        return await deployed.worker(settings)
+    async with open_session(settings, [part for part in EVERY_PART if part != "worker"]) as session:
         ready = f"The worker is polling {session.wiring.temporal_address}. Ctrl-C stops it."
         return await _until_interrupted(session, work(session.settings, session.wiring, lambda: say(ready)))
 
@@ -28,8 +31,10 @@ async def worker() -> int:
 async def serve(preferred_port: int | None) -> int:
     from deploy import server
 
+    if (settings := load_settings()).is_deployed:
+        return await deployed.serve(settings, preferred_port or settings.outlast_port)
     # The embedded agents call back to the stack's own API, so this one runs beside it.
-    async with open_session(load_settings(), EVERY_PART) as session:
+    async with open_session(settings, EVERY_PART) as session:
         port = Port(preferred_port)
         with socket.create_server((LOOPBACK, port.number)) as listener:
             if preferred_port not in (None, port.number):

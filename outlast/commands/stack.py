@@ -4,10 +4,11 @@ import asyncio
 import re
 from contextlib import suppress
 
+from deploy.deployment import deployed_wiring
 from deploy.runtimes import BASELINE, RUNTIMES
 from deploy.settings import Settings, load_settings
 from deploy.stack.lease import EVERY_PART, ask_running_stack
-from deploy.stack.messages import Order, ServiceStatus
+from deploy.stack.messages import Answer, Order, ServiceStatus
 from deploy.stack.replaced import check_replacement
 from domain.errors import UsageError
 from outlast.exits import Exit
@@ -33,12 +34,14 @@ async def up(given: Given, detach: bool, as_json: bool) -> int:
     async with setup.open(parts=parts) as (session, conditions_id):
         if setup.has_file:
             await session.store.runs.offer(session.wiring.boot_id, conditions_id)
-        if detach:
+        if detach and not settings.is_deployed:
             await ask_running_stack(settings, Order(action="keep"))
         link = f"{session.wiring.api_url}/sign-in?ticket={await session.store.sessions.new_ticket()}"
         _print_services(await services_of(settings), as_json, sign_in_url=link)
         if not as_json:
             print_line(f"\nSign in to the pages, once, within an hour: {link}")
+        if settings.is_deployed:
+            return Exit.PASSED
         say(
             "`outlast down` stops the stack."
             if detach
@@ -65,8 +68,12 @@ async def status(as_json: bool) -> int:
 
 
 async def services_of(settings: Settings) -> list[ServiceStatus]:
-    answer = await ask_running_stack(settings, Order(action="status"))
     known = {}
+    if settings.is_deployed:
+        replacements = {**settings.replacements(), "api": settings.outlast_api_url or ""}
+        answer: Answer | None = Answer(wiring=deployed_wiring(settings), replacements=replacements)
+    else:
+        answer = await ask_running_stack(settings, Order(action="status"))
     if answer and answer.wiring:
         known = {service.name: service for service in answer.services}
         for part, address in answer.replacements.items():
@@ -79,7 +86,8 @@ async def services_of(settings: Settings) -> list[ServiceStatus]:
             known[part] = ServiceStatus(name=part, url=_without_secrets(address), healthy=healthy)
     services = [known.get(name, ServiceStatus(name=name)) for name in _SERVICES]
     # The others are not down when nobody has asked for them.
-    wanted = (*EVERY_PART, "temporal-ui", *(answer.replacements if answer else ()))
+    local = () if settings.is_deployed else (*EVERY_PART, "temporal-ui")
+    wanted = (*local, *(answer.replacements if answer else ()))
     return [service for service in services if service.pid or service.name in wanted]
 
 

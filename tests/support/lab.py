@@ -169,7 +169,7 @@ async def open_lab(settings, tools, database_url, folder):
         models = Models()
         listener = socket.create_server((LOOPBACK, api_port.number))
         await running.enter_async_context(
-            serving(core, wiring, models, listener, make_ready=lambda _: asyncio.sleep(0))
+            serving(core, settings, wiring, models, listener, make_ready=lambda _: asyncio.sleep(0))
         )
         client = await running.enter_async_context(aclosing(Smithers(wiring.smithers, wiring.for_smithers())))
         yield Lab(core, wiring, frameworks, models, smithers, client)

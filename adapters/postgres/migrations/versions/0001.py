@@ -91,7 +91,7 @@ CREATE INDEX proposals_by_thread ON proposals (thread_id, created_at);
 CREATE TABLE effects (
     publication_id text PRIMARY KEY,
     key text UNIQUE,
-    proposal_id text NOT NULL REFERENCES proposals,
+    proposal_id text NOT NULL,
     checksum text NOT NULL,
     artifact text NOT NULL,
     created_at timestamptz NOT NULL
@@ -119,6 +119,8 @@ CREATE INDEX jobs_by_thread ON jobs (thread_id, created_at);
 CREATE INDEX jobs_untold ON jobs (id) WHERE untold;
 
 CREATE TABLE users (name text PRIMARY KEY, token_hash text UNIQUE, created_at timestamptz NOT NULL);
+
+CREATE TABLE meters (name text PRIMARY KEY, value double precision NOT NULL);
 
 CREATE TABLE suite_plans (id text PRIMARY KEY, value json NOT NULL);
 
@@ -155,6 +157,9 @@ CREATE TRIGGER append BEFORE INSERT ON history FOR EACH ROW EXECUTE FUNCTION his
 
 CREATE FUNCTION history_refuse() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
+    IF TG_OP = 'DELETE' AND current_setting('outlast.pruning', true) = 'on' THEN
+        RETURN NULL;
+    END IF;
     RAISE EXCEPTION 'the history is append-only';
 END $$;
 

@@ -1,0 +1,54 @@
+"""`outlast backup`, `restore` and `prune`."""
+
+from datetime import timedelta
+from pathlib import Path
+
+from adapters.postgres import backups, pruning
+from adapters.provisioning.tools import Tools
+from deploy.settings import Settings, load_settings
+from deploy.stack.home import Home
+from domain.base import now
+from domain.errors import UsageError
+from outlast.exits import Exit
+from outlast.files import check_writable
+from outlast.provide import install
+from outlast.session import open_session
+from outlast.terminal import print_json, print_line
+
+
+async def back_up(file: Path) -> int:
+    check_writable(file)
+    tools, log = await _tools(settings := load_settings())
+    async with open_session(settings, ["postgres"]) as session:
+        await backups.back_up(tools, session.wiring.database_url, file, log)
+    print_line(f"Wrote {file}.")
+    return Exit.PASSED
+
+
+async def restore(file: Path) -> int:
+    if not file.is_file():
+        raise UsageError(f"There is no file {file}. Name one that `outlast backup` wrote.")
+    tools, log = await _tools(settings := load_settings())
+    async with open_session(settings, ["postgres"]) as session:
+        await backups.restore(tools, session.store.database, session.wiring.database_url, file, log)
+    print_line(f"Restored {file}.")
+    return Exit.PASSED
+
+
+async def prune(days: float, dry_run: bool, as_json: bool) -> int:
+    async with open_session(load_settings(), ["postgres"]) as session:
+        old = await pruning.prunable(session.store.database, now() - timedelta(days=days))
+        for run_id in () if dry_run else old:
+            await pruning.prune(session.store.database, run_id)
+    said = (
+        f"{len(old)} runs would be deleted."
+        if dry_run
+        else f"{len(old)} runs were deleted. Every effect's key is kept."
+    )
+    print_json({"runs": old, "deleted": not dry_run}) if as_json else print_line(said)
+    return Exit.PASSED
+
+
+async def _tools(settings: Settings) -> tuple[Tools, Path]:
+    await install(settings, [])
+    return Tools(settings.outlast_cache), Home(settings.outlast_home).log("backup")
