@@ -21,7 +21,7 @@ from adapters.smithers.client import Smithers
 from api.app import create_app
 from api.errors import ABORT_CONNECTION
 from api.services import Services
-from deploy.core import Core, open_core
+from deploy.core import DRAIN_S, Core, open_core
 from deploy.runtimes import BASELINE, RUNTIMES, bundle_of
 from deploy.settings import Settings
 from deploy.stack.lease import ask_running_stack
@@ -69,6 +69,9 @@ async def serving(
         dispatcher=Dispatcher(core.store, core.turns, core.conditions),
         jobs=jobs,
         conditions=core.conditions,
+        is_deployed=settings.is_deployed,
+        host_names=settings.host_names(),
+        check_ready=core.check_ready,
         boot_id=wiring.boot_id,
         owner_token=wiring.owner_token,
         smithers_token=wiring.smithers.token,
@@ -88,7 +91,7 @@ async def serving(
         proxy_headers=False,
         # Longer than any client keeps an idle connection, so that none is closed under a request.
         timeout_keep_alive=120,
-        timeout_graceful_shutdown=2,
+        timeout_graceful_shutdown=DRAIN_S if settings.is_deployed else 2,
     )
     server = _Server(config)
     running = asyncio.create_task(server.serve([listener]))
@@ -97,9 +100,10 @@ async def serving(
         yield
     finally:
         sweeping.cancel()
-        await services.dispatcher.aclose()
         server.should_exit = True
         await running
+        # Another API takes up the turns that are still running.
+        await services.dispatcher.aclose()
         await smithers.aclose()
 
 
@@ -116,7 +120,11 @@ async def _sweep(services: Services) -> None:
 
 async def serve(settings: Settings, wiring: Wiring, listener: socket.socket) -> None:
     async def make_ready(part: str) -> None:
-        if part in (*RUNTIMES, "smithers") and part not in (*BASELINE, *settings.replacements()):
+        if (
+            not settings.is_deployed
+            and part in (*RUNTIMES, "smithers")
+            and part not in (*BASELINE, *settings.replacements())
+        ):
             await bundle_of(part, Tools(settings.outlast_cache)).install()
             await ask_running_stack(settings, Order(action="use", parts=(part,)))
 
