@@ -13,7 +13,7 @@ from domain.conditions import Conditions
 from domain.conversation import OWNER, Thread, ThreadKind, Turn
 from domain.errors import UsageError
 from domain.fallback import Classified, FallbackRequest, FallbackResult, FallbackStart, classify
-from domain.history import Entry
+from domain.history import Entry, TurnSettled, facts
 from domain.jobs import comparison_id
 from domain.review import Review
 from domain.runs import Execution, Run
@@ -123,7 +123,7 @@ class RunSteps:
             await self._store.threads.create(thread)
             await self._store.turns.accept(Turn.keyed(thread.id, _KEY, run.request["prompt"]))
         orders = (TurnOrder(run_id=run.id, conversation=agent, agent=agent, key=_KEY) for agent in agents)
-        return Opened(run_id=run.id, turns=tuple(orders))
+        return Opened(run_id=run.id, turns=tuple(orders), has_judge=run.conditions.judge is not None)
 
     async def _parent_thread(self, job_id: str, execution: Execution) -> Thread:
         if execution.workflow_id not in (job_id, comparison_id(job_id)):
@@ -133,8 +133,11 @@ class RunSteps:
     async def _settled_turn(self, thread: Thread) -> list[Entry]:
         """The history of the run's own turn, which is given up now if its orchestrator could not see it through."""
         turn_id = Turn.keyed(thread.id, _KEY, "").id
-        await self._turns.abandon(turn_id)
-        return [entry for entry in await self._store.history.read(thread.id) if entry.turn_id == turn_id]
+        while True:
+            entries = [entry for entry in await self._store.history.read(thread.id) if entry.turn_id == turn_id]
+            if facts(entries, TurnSettled):
+                return entries
+            await self._turns.abandon(turn_id)
 
 
 def _sides(run: Run) -> tuple[Side, ...]:

@@ -38,10 +38,14 @@ class TurnSteps:
         return Done()
 
     async def run_turn(self, order: TurnOrder) -> Settlement:
+        # Read before the thread, whose cursor is then sure to be past every turn that has left the queue.
+        queue = await self._store.turns.unsettled(order.thread_id)
         thread = await self.thread(order)
         if thread.kind == "trial":
             ran = StepRan(step=f"run_turn {order.key}", attempt=order.attempt)
             await self._store.history.append(Entry(thread_id=thread.id, fact=ran))
+        if queue and queue[0].id == Turn.keyed(thread.id, _key(thread, order), "").id:
+            return await self._turns.run(queue[0].id, thread)
         turn = await self.turn(thread, order)
         # A framework would merge this message into one that it has yet to answer.
         for waiting in await self._store.turns.unsettled(thread.id):

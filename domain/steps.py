@@ -56,6 +56,7 @@ class TurnOrder(ThreadRef):
 class Opened(Value):
     run_id: str
     turns: tuple[TurnOrder, ...]
+    has_judge: bool = Field(default=True, description="Whether its review will wait for a model.")
 
 
 class Measured(Value):

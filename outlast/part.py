@@ -45,6 +45,8 @@ def main(role: str, fd: str = "") -> None:
 
         job = work(settings, wiring, lambda: Home(settings.outlast_home).worker_ready.write_text(str(os.getpid())))
     gc.freeze()
+    # Each run leaves thousands of short-lived objects, and few cycles.
+    gc.set_threshold(20_000)
     gc.enable()
     uvloop.run(job)
 

@@ -20,7 +20,7 @@ class Compare:
         await together(map(see_through, opened.turns))
 
         await quick(steps.NORMALISE, run, "Measure both sides from the history")
-        await slow(steps.REVIEW, run, "Review the answers blind")
+        await (slow if opened.has_judge else quick)(steps.REVIEW, run, "Review the answers blind")
         comparison = await quick(steps.PERSIST_COMPARISON, run, "Compare the measures, and store the result")
         end_as_cancelled_if(comparison.ending().status == "cancelled")
         return comparison

@@ -3,8 +3,8 @@
 from contextlib import suppress
 from typing import Any
 
-from sqlalchemy import select, update
-from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy import JSON, bindparam, cast, select, update
+from sqlalchemy.dialects.postgresql import JSONB, insert
 
 from adapters.postgres.database import Database, V
 from adapters.postgres.tables import conditions, runs
@@ -15,6 +15,11 @@ from domain.runs import Run, RunEnding, RunFilter
 from domain.text import shorten
 
 _WITHOUT_RESULTS = select(*(column for column in runs.c if column.name not in ("result", "notes")))
+_CREATE = insert(runs).on_conflict_do_nothing()
+# Where both sides have a key, the right one's value stays.
+_MERGED = bindparam("new", type_=JSONB).op("||")(cast(runs.c.notes, JSONB))
+_NOTE = update(runs).where(runs.c.id == bindparam("run")).values(notes=cast(_MERGED, JSON)).returning(runs.c.notes)
+_STARTING_WITH = select(runs).where(runs.c.id.between(bindparam("low"), bindparam("high"))).limit(2)
 
 
 class Runs:
@@ -23,22 +28,14 @@ class Runs:
 
     async def create(self, run: Run) -> Run:
         """Returns the run as it was first stored."""
-        await self._database.execute(insert(runs).on_conflict_do_nothing(), dict(run))
-        return await self.get(run.id)
+        is_new = (await self._database.execute(_CREATE, dict(run))).rowcount
+        return run if is_new else await self.get(run.id)
 
     async def note(self, run_id: str, value: V) -> V:
         """Keep what a step made. Returns the first of its type that was kept, so a repeat agrees with it."""
         name = type(value).__name__
-        async with self._database.transaction() as transaction:
-            notes = await transaction.scalar(
-                select(runs.c.notes).where(runs.c.id == run_id).with_for_update(key_share=True)
-            )
-            if notes and name in notes:
-                return type(value).model_validate(notes[name])
-            await transaction.execute(
-                update(runs).where(runs.c.id == run_id).values(notes={**(notes or {}), name: value})
-            )
-        return value
+        notes = (await self._database.execute(_NOTE, {"run": run_id, "new": {name: value}})).scalar()
+        return type(value).model_validate(notes[name]) if notes else value
 
     async def finish(self, ending: RunEnding) -> None:
         change = update(runs).where(runs.c.id == ending.run_id).values(status=ending.status, result=ending.result)
@@ -52,8 +49,8 @@ class Runs:
 
     async def get(self, run_id: str) -> Run:
         """Takes the id, or enough of its start to tell it from the others."""
-        query = select(runs).where(runs.c.id.between(run_id, run_id + "z")).limit(2)
-        found = await self._database.all(Run, query) if run_id.isascii() and run_id.isalnum() else []
+        span = {"low": run_id, "high": run_id + "z"}
+        found = await self._database.all(Run, _STARTING_WITH, span) if run_id.isascii() and run_id.isalnum() else []
         if not found:
             raise NotFound(f"There is no run {shorten(run_id, 40)!r}. `outlast runs` lists them.")
         if len(found) > 1:

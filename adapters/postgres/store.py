@@ -28,7 +28,7 @@ class Store:
         self.history = History(database)
         self.feed = Feed(database, self.history)
         self.threads = Threads(database)
-        self.turns = TurnQueue(database)
+        self.turns = TurnQueue(database, self.history)
         self.runs = Runs(database)
         self.corpora = Corpora(database)
         self.publications = Publications(database)

@@ -14,6 +14,7 @@ from domain.errors import NotFound
 from domain.paging import Page
 
 _LOCK_THREAD = select(threads.c.id).where(threads.c.id == bindparam("thread")).with_for_update(key_share=True)
+_CREATE = insert(threads).on_conflict_do_nothing()
 _SERVED = select(places.c.thread_id).where(places.c.id == bindparam("thread_id"))
 _WITH_TURN_IN_PROGRESS = (
     select(threads, func.row_to_json(turns.table_valued(), type_=turns.c.receipt.type).label("turn"))
@@ -35,7 +36,7 @@ class Threads:
         self._database = database
 
     async def create(self, thread: Thread) -> None:
-        await self._database.execute(insert(threads).on_conflict_do_nothing(), dict(thread))
+        await self._database.execute(_CREATE, dict(thread))
 
     async def get(self, thread_id: str) -> Thread:
         return (await self.with_turn_in_progress(thread_id))[0]

@@ -7,7 +7,7 @@ from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from adapters.postgres.database import Database, first
-from adapters.postgres.history import append_in
+from adapters.postgres.history import History, append_in
 from adapters.postgres.tables import threads, turns
 from adapters.postgres.threads import lock_thread
 from domain.conversation import CONVERSATIONAL, MAX_QUEUED_TURNS, Receipt, Settlement, Turn
@@ -22,6 +22,7 @@ _AHEAD = select(func.count()).where(*_IN_QUEUE).correlate(None).scalar_subquery(
 _ADD = insert(turns).on_conflict_do_nothing().returning(_AHEAD)
 _WAITING = select(turns).where(*_IN_QUEUE).order_by(turns.c.number).limit(bindparam("limit"))
 _START = _OPEN_TURN.where(~turns.c.cancel_requested).values(started=True).returning(turns)
+_KEEP_RECEIPT = update(turns).where(turns.c.id == bindparam("turn"), turns.c.receipt.is_(None))
 _MOVE_CURSOR = update(threads).where(threads.c.id == bindparam("thread"))
 
 
@@ -48,8 +49,9 @@ async def hold_open(transaction: AsyncConnection, turn: Turn) -> None:
 
 
 class TurnQueue:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, history: History) -> None:
         self._database = database
+        self._history = history
 
     async def accept(self, turn: Turn) -> Turn:
         """Queue a turn, or return the one that its key already names."""
@@ -97,10 +99,9 @@ class TurnQueue:
         return await self._database.one(Turn, _START, {"turn": turn_id}) or await self.get(turn_id)
 
     async def record_receipt(self, turn: Turn, receipt: Receipt, sent: Entry) -> None:
-        change = update(turns).where(turns.c.id == turn.id, turns.c.receipt.is_(None)).values(receipt=receipt)
-        async with self._database.transaction() as transaction:
-            await transaction.execute(change)
-            await append_in(transaction, sent)
+        """The entry comes first. If the receipt is then lost, the send is repeated under its key, which is safe."""
+        await self._history.append(sent)
+        await self._database.execute(_KEEP_RECEIPT, {"turn": turn.id, "receipt": receipt})
 
     async def request_cancel(self, turn_id: str) -> None:
         change = update(turns).where(turns.c.id == turn_id, _UNSETTLED).values(cancel_requested=True)

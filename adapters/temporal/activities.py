@@ -47,5 +47,5 @@ def _run_id(value: object) -> str | None:
 async def _beat() -> None:
     """From a timer, not from the agent's output: a quiet agent is not a dead worker."""
     while True:
-        activity.heartbeat()
         await asyncio.sleep(_HEARTBEAT_S)
+        activity.heartbeat()

@@ -12,8 +12,8 @@ from adapters.temporal.client import Temporal
 from domain.runs import TASK_QUEUE
 from domain.steps import Step
 
-# The domain is pure, and importing it again for each run would take longer than the run.
-RUNNER = SandboxedWorkflowRunner(SandboxRestrictions.default.with_passthrough_modules("domain"))
+# These keep no state, and importing them again for each run would take longer than the run.
+RUNNER = SandboxedWorkflowRunner(SandboxRestrictions.default.with_passthrough_modules("domain", "workflows.calls"))
 
 _TUNING: dict[str, Any] = {
     # With the stock 10 s, a run waits that long for a dead worker before another may take it.
