@@ -1,4 +1,4 @@
-"""Times a suite against pydantic-evals, whole process against whole process: `uv run python -m bench.suite`.
+"""Times a suite against its peers, whole process against whole process: `uv run python -m bench.suite`.
 
 Each case is two agent calls and two judge calls. Outlast starts from a stopped stack, and stops it again.
 """
@@ -19,6 +19,9 @@ from bench.harness import fresh_home, instant_server, outlast, report
 
 CONCURRENCY = "8"
 SAMPLES = {1: 1, 1_000: 3, 10_000: 1}
+_HERE = Path(__file__).parent
+_INSPECT = "Inspect AI, bare posts"
+_WITH_INSPECT = ("uv", "run", "--quiet", "--no-project", "--with=inspect-ai==0.3.299,aiohttp", "python", "-P")
 
 
 def _timed(url: str, expected_calls: int, run: Callable[[], object]) -> float:
@@ -41,12 +44,15 @@ def _measure(url: str, folder: Path) -> None:
         "Outlast": (4, ours),
         "peer, its own judge": (3, partial(run, [*peer, "own"])),
         "peer, bare posts": (4, partial(run, [*peer, "bare"])),
+        _INSPECT: (4, partial(run, [*_WITH_INSPECT, str(_HERE / "suite_inspect.py"), url, str(file), CONCURRENCY])),
     }
     file.write_text("Warm up.\n")
     for calls, runner in runners.values():
         _timed(url, calls, runner)
     for cases, samples in SAMPLES.items():
         file.write_text("".join(f"What is {number} squared?\n" for number in range(cases)))
+        if cases > 1_000:
+            del runners[_INSPECT]
         rounds = [[_timed(url, calls * cases, runner) for calls, runner in runners.values()] for _ in range(samples)]
         times = dict(zip(runners, zip(*rounds, strict=True), strict=True))
         for name, taken in times.items():
