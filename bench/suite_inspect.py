@@ -42,7 +42,7 @@ def both_orders() -> Any:
     async def score(state: Any, _target: Any) -> Any:
         a, b = state.metadata["answers"]
         verdicts = await asyncio.gather(judge(state.input_text, a, b), judge(state.input_text, b, a))
-        return Score(value=verdicts == ["A", "B"])
+        return Score(value=list(verdicts) == ["A", "B"])
 
     return score
 
