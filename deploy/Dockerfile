@@ -1,5 +1,5 @@
 # One image for every role. Build it from the repository's root: docker build -f deploy/Dockerfile -t outlast .
-FROM python:3.13-slim-bookworm
+FROM python:3.11-slim-bookworm
 
 RUN pip install --no-cache-dir uv \
     && useradd --create-home --uid 1000 outlast \

@@ -10,6 +10,7 @@ import pydantic_core
 from sqlalchemy import CursorResult, Executable, Select, Table, exc, select, tuple_
 from sqlalchemy.ext.asyncio import AsyncConnection, create_async_engine
 
+from adapters.postgres.urls import connect_options
 from domain.base import Value
 from domain.errors import Unavailable
 from domain.paging import Page
@@ -22,7 +23,7 @@ _TRANSIENT_CLASSES = ("08", "40", "53", "57", "58")
 
 class Database:
     def __init__(self, url: str) -> None:
-        self._url = url
+        self._options = connect_options(url)
         self._engine = create_async_engine(
             "postgresql+asyncpg://",
             # asyncpg reads libpq's URLs as they are, `sslmode` included; SQLAlchemy does not.
@@ -40,7 +41,7 @@ class Database:
     async def connect(self) -> Any:
         """A plain asyncpg connection, outside the pool."""
         try:
-            return await asyncpg.connect(self._url, timeout=5)
+            return await asyncpg.connect(**self._options, timeout=5)
         except (OSError, ValueError, asyncpg.PostgresError, asyncpg.InterfaceError) as error:
             raise Unavailable(f"Cannot connect to Postgres: {str(error) or 'no answer in 5 s'}.") from error
 
