@@ -58,7 +58,7 @@ class Dispatcher:
             self._woken.discard(thread_id)
             try:
                 # Whoever has the claim looks again after giving it up, so no message is left between two APIs.
-                while (waiting := await self._store.turns.unsettled(thread_id, limit=1)) and await self._run(
+                while (waiting := await self._store.turns.unsettled(thread_id, limit=1)) and await self.follow(
                     waiting[0]
                 ):
                     pass
@@ -68,9 +68,12 @@ class Dispatcher:
                 await asyncio.sleep(_PAUSE_AFTER_ERROR_S)
         del self._draining[thread_id]
 
-    async def _run(self, turn: Turn) -> bool:
-        """False if another API has the thread."""
+    async def follow(self, turn: Turn) -> bool:
+        """False if another API has the thread, or a fallback that is still running. The sweep comes back to it."""
         thread = await self._thread(turn.thread_id)
+        # A second follower would take the cancel with which the run enforces its timeout for a person's.
+        if thread.run_id and (await self._store.runs.get(thread.run_id)).status == "unfinished":
+            return False
         async with self._room[thread.agent], self._store.claims.held(thread.id) as is_ours:
             if is_ours:
                 with about(run_id=thread.run_id, thread_id=thread.id):

@@ -46,7 +46,8 @@ class Core:
         return Reviewer(self.store.corpora, self.providers)
 
     async def check_ready(self) -> None:
-        await asyncio.gather(self.store.database.check(), self.temporal.check())
+        # Temporal retires each connection after some minutes, which fails the call that finds it so.
+        await asyncio.gather(self.store.database.check(), patiently(self.temporal.check, 2))
 
     def steps(self) -> Steps:
         """The steps that either orchestrator may call."""

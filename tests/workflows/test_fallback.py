@@ -1,12 +1,15 @@
 """The Fallback workflow, with each real framework going first."""
 
+import asyncio
 import secrets
 
+from activities.dispatcher import Dispatcher
 from domain.errors import Unavailable, UsageError
 from domain.fallback import TRANSIENT, FallbackRequest
-from domain.history import ToolCalled
+from domain.history import Interrupted, ToolCalled
 from domain.scripted.model import ScriptedModel
 from tests.support.lab import HeldModel
+from tests.support.waiting import eventually
 
 
 class FailsFor:
@@ -45,8 +48,8 @@ async def test_a_timeout_falls_back_and_the_first_can_do_nothing_afterwards(lab,
     run = await fall_back(lab, on, agent, model, conditions_id=conditions_id)
     model.go.set()
 
+    assert (run.result["first"]["failure"], run.result["first"]["fall_back"]) == ("timeout", True), run.result
     first, second = run.result["sides"]
-    assert (run.result["first"]["failure"], run.result["first"]["fall_back"]) == ("timeout", True)
     assert second["agent"] != agent
     assert await lab.facts(first["thread_id"], ToolCalled) == []
 
@@ -76,3 +79,19 @@ async def test_it_never_falls_back_past_a_proposal_that_could_still_be_published
 
     assert (run.status, len(run.result["sides"])) == ("failed", 1)
     assert "had made a proposal" in run.result["first"]["reason"]
+
+
+async def test_the_api_leaves_a_turn_to_the_run_that_it_belongs_to(lab):
+    model = HeldModel()
+    running = asyncio.create_task(fall_back(lab, "temporal", "flue", model))
+    await model.called.wait()
+    (run,) = await lab.store.runs.newest(1)
+    (thread,) = await lab.store.threads.of_run(run.id)
+    (turn,) = await lab.store.turns.unsettled(thread.id)
+
+    following = asyncio.create_task(Dispatcher(lab.store, lab.turns, lab.core.conditions).follow(turn))
+    await eventually(lambda: following.done() or lab.facts(thread.id, Interrupted))
+    model.go.set()
+
+    assert not await following
+    assert not (await running).result["sides"][0]["interrupted"]
