@@ -58,10 +58,9 @@ class Dispatcher:
             self._woken.discard(thread_id)
             try:
                 # Whoever has the claim looks again after giving it up, so no message is left between two APIs.
-                while (waiting := await self._store.turns.unsettled(thread_id, limit=1)) and await self.follow(
-                    waiting[0]
-                ):
-                    pass
+                while waiting := await self._store.turns.unsettled(thread_id, limit=1):
+                    if not await self.follow(waiting[0]):
+                        break
             except Exception:
                 log.exception("Lost hold of thread %s, and will attach again", thread_id)
                 self._woken.add(thread_id)

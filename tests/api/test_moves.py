@@ -5,8 +5,8 @@ import asyncio
 import pytest
 
 from domain.crash.verdict import problems_in
+from domain.errors import UsageError
 from domain.history import EffectCommitted, ModelCalled
-from domain.scripted.model import ScriptedModel
 from tests.support.lab import QUESTION, HeldModel
 from tests.support.people import WAIT
 
@@ -44,11 +44,16 @@ async def test_a_pending_proposal_is_approved_and_published_once_after_the_move(
     assert (await move(user, old, agent)).status_code == 409
 
 
-async def test_an_approval_that_the_first_agent_never_acted_on_is_carried_out(lab, user, agent, other):
+class Refuses:
+    async def complete(self, request, caller):
+        raise UsageError("No such model.")
+
+
+async def test_an_approval_that_a_models_error_kept_the_first_agent_from_is_carried_out(lab, user, agent, other):
     old = await user.thread(agent)
     proposal = await user.proposal(old)
-    lab.models.special[old] = ScriptedModel(lambda _: "I will not.")
-    await user.decide(proposal)
+    lab.models.special[old] = Refuses()
+    assert (await user.decide(proposal)).json()["turn"]["status"] == "failed"
 
     moved = (await move(user, old, other)).json()
 

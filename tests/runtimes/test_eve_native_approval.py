@@ -30,4 +30,7 @@ async def test_an_answer_that_is_typed_to_eve_publishes_nothing(lab, user):
 
 
 async def test_its_column_of_the_matrix(running):
-    assert failures(await crash_column(running, NAME)) == {"model-errors": ("lost", "none")}
+    trials = await crash_column(running, NAME)
+
+    assert failures(trials) == {"model-errors": ("lost", "none")}
+    assert trials["kill-after-effect"]["effect_attempts"] == 2
