@@ -1,6 +1,7 @@
 """The connection pool, and the translation of its failures."""
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from typing import Any, TypeVar
@@ -23,6 +24,8 @@ _TRANSIENT_CLASSES = ("08", "40", "53", "57", "58")
 
 class Database:
     def __init__(self, url: str) -> None:
+        # The pool logs a traceback when it cannot close a connection that is already dead. Callers get their own error.
+        logging.getLogger("sqlalchemy.pool").setLevel(logging.CRITICAL)
         self._options = connect_options(url)
         self._engine = create_async_engine(
             "postgresql+asyncpg://",

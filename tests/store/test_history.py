@@ -1,4 +1,5 @@
 import asyncio
+import socket
 from contextlib import aclosing
 
 import pytest
@@ -80,3 +81,13 @@ async def test_a_follower_misses_nothing_while_several_writers_race(store):
 
     assert seen == await store.history.read("a")
     assert len(seen) == 600
+
+
+async def test_closing_a_connection_that_the_server_has_dropped_logs_nothing(postgres, caplog):
+    async with open_store(await new_database(postgres)) as store:
+        async with store.database.transaction() as connection:
+            driver = (await connection.get_raw_connection()).driver_connection
+        # Without a turn of the event loop, so that the pool finds out only as it closes the connection.
+        driver._transport.get_extra_info("socket").shutdown(socket.SHUT_WR)
+
+    assert caplog.records == []
