@@ -60,16 +60,16 @@ class Turns:
         # A run's own process is stopped with the step that held it, and is not started just to be told so.
         if turn.cancel_requested and (not turn.started or (is_hosted and thread.kind == "compare")):
             return await self._store.turns.settle(turn, Settlement(outcome="cancelled"))
-        if is_hosted and not self._hosts:
-            return await self._store.turns.settle(turn, Settlement.failed("refused", "A deployment starts no agent."))
-        if is_hosted and self._hosts:
-            return await self._run_hosted(self._hosts, thread, turn)
+        if is_hosted:
+            return await self._run_hosted(thread, turn)
         async with self.agent_of(thread) as agent:
             attachment = Attachment(self._store, agent, thread, turn, _was_cut_off if thread.kind == "trial" else None)
             return await attachment.settle(await attachment.converse())
 
-    async def _run_hosted(self, hosts: Hosts, thread: Thread, turn: Turn) -> Settlement:
-        async with hosts.lend(thread) as host:
+    async def _run_hosted(self, thread: Thread, turn: Turn) -> Settlement:
+        if self._hosts is None:
+            return await self._store.turns.settle(turn, Settlement.failed("refused", "A deployment starts no agent."))
+        async with self._hosts.lend(thread) as host:
             if settlement := (turn := await self._store.turns.get(turn.id)).settlement:
                 return settlement
             try:

@@ -37,6 +37,7 @@ def checksum(artifact: str) -> str:
 
 
 ProposalStatus = Literal["pending", "approved", "denied", "published"]
+MAY_YET_PUBLISH: tuple[ProposalStatus, ...] = ("pending", "approved")
 
 
 class Proposal(Value):

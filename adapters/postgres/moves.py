@@ -13,9 +13,7 @@ from domain.errors import Conflict
 from domain.history import Decided, Entry
 from domain.jobs import OPEN
 from domain.moving import Move, plan_move, successor_id
-from domain.publication import Proposal
-
-_OPEN = ("pending", "approved")
+from domain.publication import MAY_YET_PUBLISH, Proposal
 
 
 class Moves:
@@ -42,7 +40,7 @@ class Moves:
                 raise Conflict("The agent has yet to answer. Wait for that, or cancel the turn, and move it then.")
             if await transaction.scalar(select(jobs.c.id).where(jobs.c.thread_id == old.id, jobs.c.status.in_(OPEN))):
                 raise Conflict("A child job cannot move. Finish or cancel this thread's jobs first.")
-            still_open = select(proposals).filter_by(thread_id=old.id).where(proposals.c.status.in_(_OPEN))
+            still_open = select(proposals).filter_by(thread_id=old.id).where(proposals.c.status.in_(MAY_YET_PUBLISH))
             move = plan_move(old, agent, said, await every(transaction, Proposal, still_open.order_by("created_at")))
 
             await transaction.execute(update(threads).filter_by(id=old.id).values(kind="moved"))

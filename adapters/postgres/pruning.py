@@ -20,6 +20,7 @@ from adapters.postgres.tables import (
 )
 from domain.conversation import CONVERSATIONAL
 from domain.jobs import OPEN
+from domain.publication import MAY_YET_PUBLISH
 
 
 async def prunable(database: Database, before: datetime) -> list[str]:
@@ -28,7 +29,7 @@ async def prunable(database: Database, before: datetime) -> list[str]:
         exists().where(turns.c.thread_id == threads.c.id, turns.c.created_at >= before),
         exists().where(jobs.c.thread_id == threads.c.id, jobs.c.status.in_(OPEN)),
         threads.c.kind.in_(CONVERSATIONAL)
-        & exists().where(proposals.c.thread_id == threads.c.id, proposals.c.status.in_(("pending", "approved"))),
+        & exists().where(proposals.c.thread_id == threads.c.id, proposals.c.status.in_(MAY_YET_PUBLISH)),
     )
     query = select(runs.c.id).where(runs.c.created_at < before, runs.c.status != "unfinished")
     return list((await database.execute(query.where(~exists().where(threads.c.run_id == runs.c.id, in_use)))).scalars())
